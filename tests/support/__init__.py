@@ -1,0 +1,1 @@
+"""Helpers for tests and benchmarks. The fixtures that hand them out are in conftest.py."""

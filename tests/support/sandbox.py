@@ -1,0 +1,204 @@
+"""A real, private Slurm cluster on loopback: two CPU nodes, one GPU node, optional accounting.
+
+    python -m tests.support.sandbox start DIR [--no-accounting]
+    python -m tests.support.sandbox stop DIR
+
+or `with temporary_sandbox() as slurm: ...`. Any number can run at once. It needs root and
+Debian's slurm-wlm, slurmdbd, mariadb-server and munge. The GPUs are scheduled like real ones
+but compute nothing. sandbox_config.py has the partitions and accounts.
+"""
+
+import argparse
+import contextlib
+import os
+import shlex
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support import sandbox_config as config
+from tests.support.daemons import Daemons, is_alive, reserved_ports
+from tests.support.slurm import Slurm
+from tests.support.waiting import wait_until
+
+# A socket's path holds 107 bytes, and Slurm adds about 40 to the folder's.
+_LONGEST_FOLDER = 60
+_PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "setpriv")
+_ACCOUNTING_PROGRAMS = ("slurmdbd", "mariadbd", "mariadb-install-db", "mariadb-admin")
+
+
+class SandboxError(Exception):
+    """Slurm cannot start here. The message says why, in one line."""
+
+
+class Sandbox(Slurm):
+    """Starts and stops the cluster in `folder`, and is a client of it in between."""
+
+    def __init__(self, folder, *, accounting=True, outlive_caller=False):
+        super().__init__(folder)
+        self.accounting = accounting
+        self.daemons = Daemons(self.folder, self.env)
+        self._outlive_caller = outlive_caller
+
+    def start(self):
+        """Return once every node takes jobs. The folder must be new or empty."""
+        self._check_requirements()
+        try:
+            with reserved_ports(len(config.Ports._fields)) as numbers:
+                ports = config.Ports(*numbers)
+                self._write_files(ports)
+                self._start_munge()
+                if self.accounting:
+                    self._start_accounting(ports)
+                self._start_cluster()
+        except BaseException as error:
+            self.daemons.kill()
+            if isinstance(error, OSError | subprocess.SubprocessError):
+                raise SandboxError(str(error)) from error
+            raise
+
+    def stop(self):
+        """End the jobs and the servers. Safe to repeat, and from another process."""
+        try:
+            if self.daemons.running():
+                # Jobs are not children of the servers, so they would outlive them.
+                with contextlib.suppress(OSError, subprocess.SubprocessError):
+                    self.cancel_all(timeout=20)
+        finally:
+            killed = self.daemons.kill()
+        wait_until(lambda: not any(map(is_alive, killed)), "the servers to exit")
+
+    def _check_requirements(self):
+        programs = _PROGRAMS + (_ACCOUNTING_PROGRAMS if self.accounting else ())
+        if missing := [name for name in programs if not shutil.which(name, path=self.env["PATH"])]:
+            raise SandboxError(
+                f"{', '.join(missing)} not found; "
+                "install slurm-wlm, slurmdbd, mariadb-server and munge"
+            )
+        if os.geteuid() != 0:
+            raise SandboxError("its servers need root")
+        if len(os.fsencode(self.folder)) > _LONGEST_FOLDER:
+            raise SandboxError(f"{self.folder} is too long a path for sockets; name a shorter one")
+        if self.folder.exists() and any(self.folder.iterdir()):
+            raise SandboxError(f"{self.folder} is not empty; name a new folder")
+
+    def _write_files(self, ports):
+        # The second user must reach the configuration, the munge socket and its job scripts.
+        for name in (".", "state", "spool", "log", "dev", "tmp"):
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+            (self.folder / name).chmod(0o755)
+        for name, text, mode in (
+            (
+                "slurm.conf",
+                config.slurm_conf(self.folder, ports, accounting=self.accounting),
+                0o644,
+            ),
+            ("gres.conf", config.gres_conf(self.folder), 0o644),
+            ("clusters.toml", config.CLUSTERS_TOML, 0o644),
+            ("slurmdbd.conf", config.slurmdbd_conf(self.folder, ports), 0o600),
+            ("munge.key", os.urandom(128).hex(), 0o600),
+        ):
+            (self.folder / name).touch(mode)
+            (self.folder / name).chmod(mode)
+            (self.folder / name).write_text(text)
+        # Slurm wants a device file for each GPU. These are copies of the null device.
+        null_device = os.stat(os.devnull).st_rdev
+        for index in range(config.GPU_COUNT):
+            os.mknod(self.folder / "dev" / f"gpu{index}", stat.S_IFCHR | 0o666, null_device)
+
+    def _start_munge(self):
+        self._spawn(
+            "munged",
+            "--foreground",
+            "--force",
+            f"--socket={self.folder}/munge.sock",
+            *(f"--{kind}-file={self.folder}/munge.{kind}" for kind in ("key", "pid", "seed")),
+        )
+        self._wait_until_answers("munge", "--no-input", f"--socket={self.folder}/munge.sock")
+
+    def _start_accounting(self, ports):
+        storage = (
+            "--no-defaults",
+            "--user=root",
+            f"--datadir={self.folder}/db",
+            # A starting server deletes the temporary tables it finds, other servers' too.
+            f"--tmpdir={self.folder}/tmp",
+            "--innodb-log-file-size=8M",
+            "--innodb-flush-log-at-trx-commit=0",
+        )
+        socket = f"--socket={self.folder}/db.sock"
+        no_password = "--auth-root-authentication-method=normal"
+        self.run("mariadb-install-db", *storage, "--skip-test-db", no_password, timeout=180)
+        self._spawn(
+            "mariadbd", *storage, socket, "--bind-address=127.0.0.1", f"--port={ports.database}"
+        )
+        self._wait_until_answers("mariadb-admin", "--no-defaults", socket, "ping")
+        self._spawn("slurmdbd", "-D")
+        self._wait_until_answers("sacctmgr", "list", "cluster")
+        for association in config.ASSOCIATIONS:
+            self.run("sacctmgr", "--immediate", "add", *association.split())
+
+    def _start_cluster(self):
+        self._spawn("slurmctld", "-D")
+        self._wait_until_answers("sinfo")
+        for node in config.NODES:
+            self._spawn("slurmd", "-D", "-N", node, log=f"slurmd-{node}")
+
+        def all_idle():
+            self.daemons.check()
+            idle = self.run("sinfo", "-hN", "--responding", "--states=idle", "--format=%N")
+            return set(idle.split()) == set(config.NODES)
+
+        wait_until(all_idle, "the nodes to register")
+
+    def _spawn(self, *command, log=None):
+        self.daemons.start(log or command[0], command, outlive_caller=self._outlive_caller)
+
+    def _wait_until_answers(self, *command):
+        def answers():
+            self.daemons.check()
+            with contextlib.suppress(ChildProcessError):
+                self.run(*command)
+                return True
+            return False
+
+        wait_until(answers, f"an answer to {command[0]}", timeout=120)
+
+
+@contextlib.contextmanager
+def temporary_sandbox(*, accounting=True):
+    """Yield a running Sandbox, and leave nothing of it behind."""
+    # Not under TMPDIR, which may be too long for a socket or closed to the second user.
+    folder = Path(tempfile.mkdtemp(prefix="slurm-", dir="/tmp"))
+    sandbox = Sandbox(folder, accounting=accounting)
+    try:
+        sandbox.start()
+        yield sandbox
+    finally:
+        sandbox.stop()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Start or stop a private Slurm cluster.")
+    parser.add_argument("command", choices=["start", "stop"])
+    parser.add_argument("folder", metavar="DIR")
+    parser.add_argument("--no-accounting", action="store_true", help="like a site without sacct")
+    options = parser.parse_args()
+    sandbox = Sandbox(options.folder, accounting=not options.no_accounting, outlive_caller=True)
+    if options.command == "stop":
+        sandbox.stop()
+        return
+    try:
+        sandbox.start()
+    except SandboxError as error:
+        sys.exit(f"Slurm cannot start: {error}")
+    print(f"export SLURM_CONF={shlex.quote(str(sandbox.conf))}")
+    print(f"# To use it from rowpy, add {sandbox.folder}/clusters.toml to your clusters.")
+
+
+if __name__ == "__main__":
+    main()

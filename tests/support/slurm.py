@@ -1,0 +1,100 @@
+"""Ask and steer a running sandbox through Slurm's own commands."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.sandbox_config import PARTITIONS, USERS
+from tests.support.waiting import wait_until
+
+
+class QueuedJob(NamedTuple):
+    id: str
+    state: str
+    user: str
+    partition: str
+    name: str
+
+
+class Slurm:
+    """A client of the sandbox in `folder`. It never talks to any other Slurm."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder).resolve()
+        self.conf = self.folder / "slurm.conf"
+        search_path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
+        self.env = {"PATH": search_path, "SLURM_CONF": str(self.conf)}
+
+    def run(self, *command, check=True, timeout=60):
+        """Run a command, such as `run("scancel", job_id)`, and return its stdout."""
+        done = subprocess.run(
+            [str(word) for word in command],
+            env=self.env,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+        if check and done.returncode != 0:
+            raise ChildProcessError(f"{command} failed: {done.stderr.strip() or done.stdout}")
+        return done.stdout
+
+    def queue(self):
+        """Every live job of every user, with one entry for each array task."""
+        listing = self.run("squeue", "--all", "--array", "--noheader", "--format=%i|%T|%u|%P|%j")
+        return [QueuedJob(*line.split("|", 4)) for line in listing.splitlines()]
+
+    def show_job(self, job_id):
+        """The fields of `scontrol show job`. Slurm forgets a job 10 s after it ends."""
+        first_record = self.run("scontrol", "--oneliner", "show", "job", job_id).splitlines()[0]
+        parts = re.split(r"(?:^| )([A-Z][\w:/]*)=", first_record)
+        return {key: value.strip() for key, value in zip(parts[1::2], parts[2::2])}
+
+    def wait_for_state(self, job_id, state, timeout=60):
+        """Wait until a job is in a state such as "RUNNING"."""
+        wait_until(
+            lambda: self.show_job(job_id)["JobState"] == state, f"job {job_id}: {state}", timeout
+        )
+
+    def drain(self, timeout=120):
+        """Wait until every job has ended."""
+        try:
+            wait_until(lambda: not self.queue(), "an empty queue", timeout)
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}; it starts with {self.queue()[:5]}") from None
+
+    def cancel_all(self, timeout=60):
+        """Cancel every job and wait until they are gone."""
+
+        def cancelled():
+            # Repeated, since a job may submit another one before it dies.
+            if not self.queue():
+                return True
+            for user in USERS.split(","):
+                self.run("scancel", f"--user={user}", check=False)
+            return False
+
+        wait_until(cancelled, "cancelled jobs to leave the queue", timeout)
+
+    def pause(self):
+        """Keep accepting jobs but start none, so that a test can look at them while they pend."""
+        self._set_partitions("DOWN")
+
+    def resume(self):
+        """Start jobs again after `pause`."""
+        self._set_partitions("UP")
+
+    def reset(self):
+        """Undo what a test may leave: jobs, a pause, and nodes that are down or drained."""
+        self.cancel_all()
+        self.resume()
+        for node in set(self.run("sinfo", "-ahN", "--states=down,drain", "--format=%N").split()):
+            self.run("scontrol", "update", f"NodeName={node}", "State=RESUME")
+
+    def _set_partitions(self, state):
+        for partition in PARTITIONS:
+            self.run("scontrol", "update", f"PartitionName={partition}", f"State={state}")

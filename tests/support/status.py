@@ -1,0 +1,47 @@
+"""Read the table that `rowpy show status` prints."""
+
+from typing import NamedTuple
+
+
+class Counts(NamedTuple):
+    """An action's counts. Compare with the ones that are not zero: `Counts(completed=3)`."""
+
+    completed: int = 0
+    submitted: int = 0
+    eligible: int = 0
+    waiting: int = 0
+    failed: int = 0
+
+
+class StatusRow(NamedTuple):
+    action: str
+    counts: Counts
+    cost: str
+
+
+def parse_status(text):
+    """Return a StatusRow for each line under the header."""
+    if not text.strip():
+        return []
+    header, *lines = filter(str.strip, text.splitlines())
+    columns = ["Action", "Completed", "Submitted", "Eligible", "Waiting", "Remaining", "cost"]
+    assert header.split() in (columns, [*columns, "Failed"]), f"not a status table:\n{text}"
+    # Names may hold spaces and digits, so only the header tells where they end.
+    name_width = header.index("Completed")
+    rows = []
+    for line in lines:
+        cells = line[name_width:].split()
+        numbers, rest = cells[:4], cells[4:]
+        if "Failed" in header and rest and rest[-1].replace(",", "").isdigit():
+            numbers.append(rest.pop())
+        counts = Counts(*(int(number.replace(",", "")) for number in numbers))
+        rows.append(StatusRow(line[:name_width].strip(), counts, " ".join(rest)))
+    return rows
+
+
+def counts_by_action(rows):
+    """Map each action to its Counts, adding up the actions that share a name."""
+    totals = {}
+    for row in rows:
+        totals[row.action] = Counts(*map(sum, zip(totals.get(row.action, Counts()), row.counts)))
+    return totals
