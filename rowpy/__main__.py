@@ -1,0 +1,3 @@
+from rowpy.cli import main
+
+main()

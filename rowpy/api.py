@@ -1,0 +1,40 @@
+"""The names that `import rowpy` offers."""
+
+from rowpy.execution.receipt import Receipt, SubmittedJob
+from rowpy.execution.tally import Failure, RunSummary
+from rowpy.project import Plan, Project
+from rowpy.reports.directories import Directory
+from rowpy.reports.jobs import LiveJob
+from rowpy.reports.plans import PlannedJob
+from rowpy.reports.status import ActionStatus
+from rowpy.support.errors import (
+    ConfigError,
+    Error,
+    JobError,
+    LedgerError,
+    PlanError,
+    SchedulerError,
+    StalePlanError,
+    WorkspaceError,
+)
+
+__all__ = [
+    "ActionStatus",
+    "ConfigError",
+    "Directory",
+    "Error",
+    "Failure",
+    "JobError",
+    "LedgerError",
+    "LiveJob",
+    "Plan",
+    "PlanError",
+    "PlannedJob",
+    "Project",
+    "Receipt",
+    "RunSummary",
+    "SchedulerError",
+    "StalePlanError",
+    "SubmittedJob",
+    "WorkspaceError",
+]

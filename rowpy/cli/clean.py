@@ -1,0 +1,48 @@
+"""`rowpy clean`."""
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.terminal import terminal
+from rowpy.execution.cleaning import clear_marks, release_jobs
+from rowpy.support.text import counted
+from rowpy.workspace.loading import remove_index
+
+
+@click.command("clean", epilog="Example: rowpy clean --failed --action simulate")
+@options.directories
+@options.pattern
+@click.option(
+    "--failed", is_flag=True, help="Remove failed marks, so that products that exist count."
+)
+@click.option("--directory", is_flag=True, help="Remove the index, which is rebuilt from the disk.")
+@click.option("--completed", is_flag=True, help="The same as --directory.")
+@click.option("--submitted", is_flag=True, help="Forget submitted jobs.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Forget jobs even if they may be live. Those that have not started never will.",
+)
+def command(
+    directories: tuple[str, ...],
+    where: tuple[str, ...],
+    pattern: str | None,
+    failed: bool,
+    directory: bool,
+    completed: bool,
+    submitted: bool,
+    force: bool,
+) -> None:
+    """Remove stored state. With no option: the index and submitted jobs, but no failed mark."""
+    if (directories or where or pattern) and (not failed or submitted):
+        raise click.UsageError("Directories and --action go only with --failed.")
+    context = options.open_project()
+    everything = not (failed or directory or completed or submitted)
+    if (submitted or everything) and (count := release_jobs(context, force)):
+        terminal.tell(f"Forgot {counted(count, 'job')}. Any that are running go on.")
+    if failed:
+        count = clear_marks(context, options.scope_of(directories, where), pattern)
+        terminal.tell(f"Removed {counted(count, 'failed mark')}.")
+    if directory or completed or everything:
+        remove_index(context.workflow.state_folder)
+        terminal.tell("Removed the index.")

@@ -1,0 +1,22 @@
+"""`rowpy init`."""
+
+import click
+
+from rowpy.cli.terminal import terminal
+from rowpy.execution.creating import create_project
+
+
+@click.command("init", epilog="Example: rowpy init my-project --signac")
+@click.argument("directory", type=click.Path(file_okay=False))
+@click.option(
+    "--signac", is_flag=True, help="Take each directory's value from its signac state point."
+)
+@click.option(
+    "-w", "--workspace", metavar="NAME", help="The workspace folder; 'workspace' by default."
+)
+def command(directory: str, signac: bool, workspace: str | None) -> None:
+    """Create a project, with a workflow that runs as it stands."""
+    if signac and workspace is not None:
+        raise click.UsageError("A signac workspace is always called 'workspace', so leave out -w.")
+    path = create_project(directory, "workspace" if workspace is None else workspace, signac)
+    terminal.tell(f"Created {path}.")

@@ -1,0 +1,27 @@
+"""`rowpy logs`."""
+
+import sys
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.terminal import print_text
+from rowpy.reports.logs import log_text
+from rowpy.support.text import printable
+
+
+@click.command("logs", epilog="Example: rowpy logs --action simulate T1.5 --follow")
+@click.argument("target", metavar="DIRECTORY|JOB", shell_complete=options.complete_directory)
+@click.option(
+    "-a",
+    "--action",
+    metavar="NAME",
+    shell_complete=options.complete_action,
+    help="The action whose job is meant; by default, whichever ran last.",
+)
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the job ends.")
+def command(target: str, action: str | None, follow: bool) -> None:
+    """Print the log of a directory's latest job, or of a job by its id."""
+    for piece in log_text(options.open_project(), target, action, follow):
+        print_text(printable(piece.replace("\r\n", "\n").replace("\r", "\n"), keep="\n\t"))
+        sys.stdout.flush()

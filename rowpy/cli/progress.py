@@ -1,0 +1,48 @@
+"""Things that redraw in place. rich is imported only when one of them shows."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.text import Text
+
+
+class Bar:
+    def __init__(self, label: str, colored: bool) -> None:
+        # Without auto_refresh there is no thread, so a check can still fork.
+        self._progress = Progress(
+            TextColumn(label),
+            BarColumn(),
+            MofNCompleteColumn(),
+            console=Console(stderr=True, no_color=not colored),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._progress.add_task(label)
+        self._progress.start()
+
+    def show(self, done: int, total: int) -> None:
+        self._progress.update(self._task, completed=done, total=total, refresh=True)
+
+    def clear(self) -> None:
+        self._progress.stop()
+
+
+class LiveLines:
+    """Lines that stay below whatever else is printed to stderr meanwhile."""
+
+    def __init__(self, stderr: bool) -> None:
+        self._live = Live(console=Console(stderr=stderr), auto_refresh=False, redirect_stdout=False)
+
+    def __enter__(self) -> "LiveLines":
+        self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def show(self, lines: Sequence[str]) -> None:
+        self._live.update(Text.from_ansi("\n".join(lines), no_wrap=True), refresh=True)

@@ -1,0 +1,137 @@
+"""`rowpy run`."""
+
+import gc
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.plan_view import is_approved, show_plan
+from rowpy.cli.status_table import status_table
+from rowpy.cli.tables import Column, table
+from rowpy.cli.terminal import terminal
+from rowpy.config.actions import Action
+from rowpy.execution.running import Run
+from rowpy.execution.tally import RunSummary
+from rowpy.reports.directories import describe_result
+from rowpy.reports.status import ActionStatus, statuses
+from rowpy.selection.status import Survey
+from rowpy.support.text import counted
+
+MOST_FAILURES_SHOWN = 20
+LOG_EVERY_SECONDS = 30
+
+
+@click.command("run", epilog="Example: rowpy run -j 4 --where '/replicate == 0'")
+@options.directories
+@options.pattern
+@click.option(
+    "-j",
+    "--jobs",
+    "most_jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="On this machine, run at most N jobs at once.",
+)
+@click.option(
+    "--interval",
+    type=click.FloatRange(0, 86400, min_open=True),
+    default=30,
+    metavar="SECONDS",
+    help="How often to ask Slurm; 30 by default.",
+)
+@options.budget("Stop submitting before the jobs could cost more, retries included.")
+@options.no_array
+@options.yes
+def command(
+    directories: tuple[str, ...],
+    where: tuple[str, ...],
+    pattern: str | None,
+    most_jobs: int | None,
+    interval: float,
+    budget: float | None,
+    no_array: bool,
+    yes: bool,
+) -> int:
+    """Keep submitting until nothing more can progress."""
+    gc.enable()
+    context = options.open_project()
+    scope, actions = options.scope_of(directories, where), context.actions(pattern)
+    run = Run(context, scope, actions, budget=budget, most_jobs=most_jobs, arrays=not no_array)
+    if run.preview.jobs:
+        show_plan(run.preview, [])
+        if any(action.retry.attempts > 1 for action in actions):
+            terminal.tell("Retries come on top of that.")
+        if not is_approved(yes, "Run?"):
+            return 0
+    terminal.show_progress, terminal.suggest_cached, live = False, False, terminal.show_progress
+    try:
+        with _view(actions, live and sys.stderr.isatty() and terminal.verbosity >= 0) as watch:
+            summary = run.go(interval, watch)
+    except KeyboardInterrupt:
+        if context.cluster.scheduler == "slurm":
+            terminal.tell("The queued jobs go on. `rowpy run` takes up where this left off.")
+        raise
+    _describe(summary, context.workflow.root)
+    return 0 if summary.succeeded else 1
+
+
+@contextmanager
+def _view(actions: list[Action], live: bool) -> Iterator[Callable[[Survey], None]]:
+    """Redraws on a terminal. Elsewhere it prints the table now and then, and at the end."""
+    if live:
+        from rowpy.cli.progress import LiveLines
+
+        colored, room = terminal.is_colored(sys.stderr), os.get_terminal_size(2).columns or 80
+        with LiveLines(stderr=True) as lines:
+            yield lambda found: lines.show(
+                status_table(statuses(found, actions), True, colored, room)
+            )
+        return
+    latest: Survey | None = None
+    shown: list[ActionStatus] = []
+    shown_at = time.monotonic()
+
+    def tell() -> None:
+        nonlocal shown, shown_at
+        shown_at = time.monotonic()
+        if latest and (rows := statuses(latest, actions)) != shown:
+            shown = rows
+            terminal.tell("\n".join(status_table(rows, True, False, None)))
+
+    def watch(found: Survey) -> None:
+        nonlocal latest
+        latest = found
+        if time.monotonic() - shown_at > LOG_EVERY_SECONDS:
+            tell()
+
+    yield watch
+    tell()
+
+
+def _describe(summary: RunSummary, root: str) -> None:
+    for reason in summary.left_out[:MOST_FAILURES_SHOWN]:
+        terminal.warn(reason)
+    ran = f"Ran {counted(summary.jobs, 'job')}" if summary.jobs else "There was nothing to start"
+    if not summary.failures:
+        terminal.tell(f"{ran}.")
+        return
+    shown = summary.failures[:MOST_FAILURES_SHOWN]
+    logs = [os.path.relpath(os.path.join(root, f.log)) if f.log else "" for f in shown]
+    columns = [
+        Column("Action", [failure.action for failure in shown]),
+        Column("Directory", [failure.directory for failure in shown]),
+        Column("Cause", [describe_result(failure.cause, failure.exit_code) for failure in shown]),
+        Column("Log", logs),
+    ]
+    more = (
+        ["... `rowpy show directories --action NAME --failed` lists the rest."]
+        if shown != summary.failures
+        else []
+    )
+    heading = f"{ran}, and {counted(len(summary.failures), 'directory')} did not complete:"
+    terminal.error("\n".join([heading, *table(columns), *more]))

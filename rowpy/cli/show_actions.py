@@ -1,0 +1,23 @@
+"""`rowpy show actions`."""
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.terminal import print_json, print_lines
+from rowpy.config.export import to_data, to_toml
+from rowpy.support.text import printable
+
+
+@click.command("actions", epilog="Example: rowpy show actions -a 'sim*'")
+@options.pattern
+@click.option("--short", is_flag=True, help="Print only the names.")
+@options.as_json
+def command(pattern: str | None, short: bool, as_json: bool) -> None:
+    """Print each action as it is after inheritance."""
+    actions = options.open_project().actions(pattern)
+    if as_json:
+        print_json({"actions": to_data(actions)})
+    elif short:
+        print_lines(map(printable, dict.fromkeys(action.name for action in actions)))
+    else:
+        print_lines([to_toml({"action": to_data(actions)}).rstrip()])

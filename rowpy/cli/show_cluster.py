@@ -1,0 +1,27 @@
+"""`rowpy show cluster`."""
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.terminal import print_json, print_lines, print_text
+from rowpy.config.export import to_data, to_toml
+from rowpy.config.sites import all_clusters, choose_cluster
+from rowpy.support.text import printable
+
+
+@click.command("cluster", epilog="Example: rowpy show cluster --cluster delta")
+@click.option(
+    "--all", "show_all", is_flag=True, help="Show every cluster, as a valid clusters.toml."
+)
+@click.option("--short", is_flag=True, help="Print only the name.")
+@options.as_json
+def command(show_all: bool, short: bool, as_json: bool) -> None:
+    """Print the current cluster's definition."""
+    clusters = all_clusters() if show_all else [choose_cluster(options.settings().cluster_name)]
+    data = to_data(clusters)
+    if as_json:
+        print_json({"clusters": data} if show_all else data[0])
+    elif short:
+        print_lines(printable(cluster.name) for cluster in clusters)
+    else:
+        print_text(to_toml({"cluster": data} if show_all else data[0]))

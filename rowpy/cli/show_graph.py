@@ -1,0 +1,31 @@
+"""`rowpy show graph`."""
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.terminal import print_json, print_lines
+from rowpy.execution.surveying import survey
+from rowpy.reports.graph import as_mermaid, as_text, graph_of
+from rowpy.reports.status import by_name, statuses
+
+
+@click.command("graph", epilog="Example: rowpy show graph --mermaid > workflow.mmd")
+@options.directories
+@options.pattern
+@click.option("--mermaid", is_flag=True, help="Print a Mermaid flowchart.")
+@options.as_json
+def command(
+    directories: tuple[str, ...],
+    where: tuple[str, ...],
+    pattern: str | None,
+    mermaid: bool,
+    as_json: bool,
+) -> None:
+    """Draw the workflow with its counts."""
+    context = options.open_project()
+    found = survey(context, options.scope_of(directories, where))
+    nodes = graph_of(context.workflow, by_name(statuses(found, context.actions(pattern))))
+    if as_json:
+        print_json({"actions": nodes})
+    else:
+        print_lines(as_mermaid(nodes) if mermaid else as_text(nodes))

@@ -1,0 +1,53 @@
+"""`rowpy show jobs`."""
+
+import sys
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.tables import Column, table
+from rowpy.cli.terminal import print_json, print_lines, terminal
+from rowpy.reports.jobs import describe_job, find_jobs
+
+
+@click.command("jobs", epilog="Example: rowpy show jobs -a simulate")
+@options.directories
+@options.pattern
+@click.option("--short", is_flag=True, help="Print only the ids.")
+@options.no_header
+@options.as_json
+def command(
+    directories: tuple[str, ...],
+    where: tuple[str, ...],
+    pattern: str | None,
+    short: bool,
+    no_header: bool,
+    as_json: bool,
+) -> None:
+    """List this project's live jobs on this cluster."""
+    context = options.open_project()
+    found, _ = find_jobs(context, options.scope_of(directories, where), pattern)
+    jobs = [describe_job(context, job) for job in found]
+    if as_json:
+        print_json({"jobs": jobs})
+    elif short:
+        print_lines(job.id for job in jobs)
+    else:
+        columns = [
+            Column("ID", [job.id for job in jobs]),
+            Column("Action", [job.action for job in jobs]),
+            Column("Directories", [f"{len(job.directories):,}" for job in jobs], right=True),
+            Column(
+                "State",
+                [job.state for job in jobs],
+                color={"RUNNING": "green", "PENDING": "yellow"},
+            ),
+            Column("Time", [_clock(job.seconds_used) for job in jobs], right=True),
+            Column("Done", [f"{job.directories_done:,}" for job in jobs], right=True),
+            Column("Reason", [job.reason or "" for job in jobs]),
+        ]
+        print_lines(table(columns, not no_header, terminal.is_colored(sys.stdout)))
+
+
+def _clock(seconds: int) -> str:
+    return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"

@@ -1,0 +1,35 @@
+"""`rowpy show launchers`."""
+
+import click
+
+from rowpy.cli import options
+from rowpy.cli.terminal import print_json, print_lines, print_text
+from rowpy.config.export import to_data, to_toml, toml_key
+from rowpy.config.launchers import all_launchers, launchers_on
+from rowpy.config.sites import choose_cluster
+from rowpy.support.text import printable
+
+
+@click.command("launchers", epilog="Example: rowpy show launchers --cluster anvil")
+@click.option(
+    "--all",
+    "show_all",
+    is_flag=True,
+    help="Show them for every cluster, as a valid launchers.toml.",
+)
+@click.option("--short", is_flag=True, help="Print only the names.")
+@options.as_json
+def command(show_all: bool, short: bool, as_json: bool) -> None:
+    """Print the launchers that apply on the current cluster."""
+    if show_all:
+        data = to_data(all_launchers())
+        tables = {toml_key(name, on): keys for name in data for on, keys in data[name].items()}
+    else:
+        data = to_data(launchers_on(choose_cluster(options.settings().cluster_name).name))
+        tables = {toml_key(name): keys for name, keys in data.items()}
+    if as_json:
+        print_json({"launchers": data})
+    elif short:
+        print_lines(map(printable, data))
+    else:
+        print_text("\n".join(f"[{heading}]\n{to_toml(keys)}" for heading, keys in tables.items()))

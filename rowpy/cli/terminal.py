@@ -1,0 +1,125 @@
+"""Messages, questions and progress. Data goes to stdout, and all of this to stderr."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from rowpy.support.feedback import Feedback
+from rowpy.support.text import CONTROLS, printable
+
+if TYPE_CHECKING:
+    from rowpy.cli.progress import Bar
+
+BAR_AFTER_SECONDS = 0.5
+SLOW_CHECK_SECONDS = 2
+
+
+class Terminal(Feedback):
+    def __init__(self) -> None:
+        self.color = "auto"
+        self.verbosity = 0
+        self.show_progress = True
+        self.suggest_cached = False
+        self._began: dict[str, float] = {}
+        self._bar: Bar | None = None
+
+    def is_colored(self, stream: TextIO) -> bool:
+        if self.color == "auto":
+            return (
+                stream.isatty()
+                and not os.environ.get("NO_COLOR")
+                and os.environ.get("TERM") != "dumb"
+            )
+        return self.color == "always"
+
+    def error(self, message: str) -> None:
+        self._say(message, "error: ", "red")
+
+    def warn(self, message: str) -> None:
+        if self.verbosity >= -1:
+            self._say(message, "warning: ", "yellow")
+
+    def tell(self, message: str) -> None:
+        if self.verbosity >= 0:
+            self._say(message)
+
+    def detail(self, message: str) -> None:
+        if self.verbosity >= 1:
+            self._say(message)
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        elapsed = time.monotonic() - self._began.setdefault(label, time.monotonic())
+        if done >= total:
+            del self._began[label]
+            self._clear_bar()
+            if (
+                label.startswith("Checking")
+                and elapsed > SLOW_CHECK_SECONDS
+                and self.suggest_cached
+            ):
+                self.suggest_cached = False
+                self.tell(f"Checking the disk took {elapsed:.0f} s. --cached skips most of that.")
+        elif (
+            elapsed > BAR_AFTER_SECONDS
+            and self.show_progress
+            and self.verbosity >= 0
+            and sys.stderr.isatty()
+        ):
+            from rowpy.cli.progress import Bar
+
+            self._bar = self._bar or Bar(label, self.is_colored(sys.stderr))
+            self._bar.show(done, total)
+
+    def confirm(self, question: str) -> bool:
+        """Asked on the terminal itself, as stdin may be a pipe of names. No answer means no."""
+        sys.stderr.flush()
+        for device in ("/dev/tty", os.ttyname(sys.stdout.fileno())):
+            with suppress(OSError), open(device, "r+b", buffering=0) as tty:
+                tty.write(f"{question} [y/N] ".encode())
+                return tty.readline().strip().lower() in (b"y", b"yes")
+        return False
+
+    def _say(self, message: str, prefix: str = "", color: str | None = None) -> None:
+        self._clear_bar()
+        if color and self.is_colored(sys.stderr):
+            prefix = click.style(prefix, fg=color, bold=True)
+        with suppress(OSError):  # a closed terminal must not stop the clean-up
+            print(prefix + printable(message, keep="\n"), file=sys.stderr, flush=True)
+
+    def _clear_bar(self) -> None:
+        if self._bar:
+            self._bar.clear()
+            self._bar = None
+
+
+terminal = Terminal()
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    text = "\n".join(lines)
+    if text:
+        print_text(text + "\n")
+    else:
+        terminal.tell("No matches.")
+
+
+def print_text(text: str) -> None:
+    sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+
+
+def print_json(data: Any) -> None:
+    import re
+
+    import msgspec
+
+    text = msgspec.json.encode(data).decode()
+    if not text.isprintable():
+        text = re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
+    sys.stdout.buffer.write(
+        (msgspec.json.format(text) if sys.stdout.isatty() else text).encode() + b"\n"
+    )

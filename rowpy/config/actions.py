@@ -1,0 +1,204 @@
+"""The keys of an action."""
+
+from typing import Annotated, cast
+
+from msgspec import Meta, field
+
+from rowpy.config.conditions import Condition, split_pointer
+from rowpy.config.durations import HOUR, Delay, Duration
+from rowpy.config.fields import (
+    Count,
+    Name,
+    Table,
+    require_gpu_backend,
+    require_one_of,
+    require_single_lines,
+)
+
+CHECKPOINT_SIGNALS = ("USR1", "USR2", "TERM", "INT", "HUP", "QUIT", "ALRM", "URG", "XCPU")
+Factor = Annotated[float, Meta(ge=1, le=100)]
+
+
+class Processes(Table, frozen=True):
+    """How many processes a job gets."""
+
+    per_submission: Count | None = None
+    per_directory: Count | None = None
+
+    def __post_init__(self) -> None:
+        require_one_of(self, "per_submission", "per_directory")
+
+
+class Walltime(Table, frozen=True):
+    """How long a job may run."""
+
+    per_submission: Duration | None = None
+    per_directory: Duration | None = None
+
+    def __post_init__(self) -> None:
+        require_one_of(self, "per_submission", "per_directory")
+
+    @property
+    def seconds(self) -> int:
+        """The figure as written, whichever key holds it."""
+        return self.per_submission or self.per_directory or 0
+
+
+class Resources(Table, frozen=True):
+    """What each job asks for."""
+
+    processes: Processes = field(default_factory=lambda: Processes(per_submission=1))
+    walltime: Walltime = field(default_factory=lambda: Walltime(per_directory=Duration(HOUR)))
+    threads_per_process: Count | None = None
+    gpus_per_process: Count | None = None
+    memory_per_cpu_mb: Count | None = None
+    memory_per_gpu_mb: Count | None = None
+
+    @property
+    def memory_key(self) -> str:
+        """The one memory key that applies to the job."""
+        return "memory_per_gpu_mb" if self.gpus_per_process else "memory_per_cpu_mb"
+
+
+class Selector(Table, frozen=True):
+    """One way for a directory to be included."""
+
+    condition: Condition | None = None
+    all: tuple[Condition, ...] | None = None
+
+    def __post_init__(self) -> None:
+        require_one_of(self, "condition", "all")
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return (self.condition,) if self.condition else self.all or ()
+
+
+class Group(Table, frozen=True):
+    """Which directories an action takes, and how they are cut into jobs."""
+
+    include: tuple[Selector, ...] = ()
+    sort_by: tuple[str, ...] = ()
+    reverse_sort: bool = False
+    split_by_sort_key: bool = False
+    maximum_size: Count | None = None
+    submit_whole: bool = False
+    parallel: bool = False
+
+    def __post_init__(self) -> None:
+        for pointer in self.sort_by:
+            split_pointer(pointer)
+
+
+class SubmitOptions(Table, frozen=True):
+    """Settings for one cluster."""
+
+    account: str | None = None
+    partition: str | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    setup: str | None = None
+    custom: tuple[str, ...] = ()
+    output_file_path: str | None = None
+    output_file_name: str | None = None
+
+    def __post_init__(self) -> None:
+        require_single_lines(self, "account", "custom", "output_file_path", "output_file_name")
+
+
+class Needs(Table, frozen=True):
+    """What a partition must offer, and wishes about placement."""
+
+    gpu_backends: tuple[str, ...] = ()
+    gpu_models: tuple[Name, ...] = ()
+    minimum_gpu_memory_mb: Count | None = None
+    minimum_node_memory_mb: Count | None = None
+    architecture: Name | None = None
+    features: tuple[Name, ...] = ()
+    prefer: tuple[Name, ...] = ()
+    avoid: tuple[Name, ...] = ()
+    placement: str | None = None
+    nice: Annotated[int, Meta(ge=-2147483645, le=2147483645)] | None = None
+    requeue: bool | None = None
+
+    def __post_init__(self) -> None:
+        require_single_lines(self, "prefer", "avoid")
+        for backend in self.gpu_backends:
+            require_gpu_backend(backend)
+        if self.placement is not None and self.placement.lower() not in ("pack", "spread"):
+            raise ValueError(f"placement is '{self.placement}'. Choose from: pack, spread")
+
+
+class Retry(Table, frozen=True):
+    """When and how a directory is tried again."""
+
+    attempts: Count = 1
+    memory_factor: Factor = 2.0
+    walltime_factor: Factor = 2.0
+    grace: Delay = cast(Delay, 60)  # a plain int, because a schema's defaults must be plain
+
+
+class Checkpoint(Table, frozen=True):
+    """A signal that warns the command of the time limit."""
+
+    signal: str | None = None
+    before: Duration | None = None
+
+    def __post_init__(self) -> None:
+        if self.signal is not None and self.signal_name not in CHECKPOINT_SIGNALS:
+            raise ValueError(
+                f"signal is '{self.signal}'. Choose from: {', '.join(CHECKPOINT_SIGNALS)}"
+            )
+        if self.before is not None and self.before > 65535:
+            raise ValueError("before is longer than Slurm's limit of 18h 12m 15s")
+
+    @property
+    def signal_name(self) -> str:
+        return (self.signal or "USR1").upper().removeprefix("SIG")
+
+    @property
+    def seconds(self) -> int:
+        return self.before or 60
+
+
+class Action(Table, frozen=True):
+    """One step of the workflow."""
+
+    name: str = ""
+    command: str = ""
+    copy_from: str | None = field(default=None, name="from")
+    products: tuple[Name, ...] = ()
+    previous_actions: tuple[str, ...] = ()
+    launchers: tuple[str, ...] = ()
+    resources: Resources = field(default_factory=Resources)
+    group: Group = Group()
+    submit_options: dict[str, SubmitOptions] = field(default_factory=dict)
+    needs: Needs = Needs()
+    retry: Retry = Retry()
+    checkpoint: Checkpoint | None = None
+
+    def __post_init__(self) -> None:
+        require_single_lines(self, "name", "products")
+        if "\0" in self.command:
+            raise ValueError("command holds a NUL character")
+        for product in self.products:
+            if product.startswith("/") or ".." in product.split("/") or not product.strip("./"):
+                raise ValueError(
+                    f"the product '{product}' is not inside the directory. "
+                    "Write a relative path with no '..'"
+                )
+
+    @property
+    def product_paths(self) -> list[str]:
+        """The products without ./ and doubled or trailing slashes."""
+        return [
+            "/".join(part for part in product.split("/") if part not in ("", "."))
+            for product in self.products
+        ]
+
+    @property
+    def pointers(self) -> list[str]:
+        """The parts of a value that decide which group a directory is in."""
+        included = [c.pointer for selector in self.group.include for c in selector.conditions]
+        return [*included, *self.group.sort_by]
+
+    def options_on(self, cluster: str) -> SubmitOptions:
+        return self.submit_options.get(cluster) or SubmitOptions()

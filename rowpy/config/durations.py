@@ -1,0 +1,89 @@
+"""Lengths of time, as people write them."""
+
+import datetime
+import re
+from decimal import Decimal
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+MAXIMUM_SECONDS = 3650 * DAY
+
+_UNITS = {
+    name: seconds
+    for seconds, names in [
+        (7 * DAY, "w week weeks"),
+        (DAY, "d day days"),
+        (HOUR, "h hr hrs hour hours"),
+        (MINUTE, "m min mins minute minutes"),
+        (1, "s sec secs second seconds"),
+    ]
+    for name in names.split()
+}
+_NUMBER = r"[0-9]+(?:\.[0-9]+)?"
+_EXAMPLES = 'Write it like "02:30:00", "45m", "3 days" or "1-12:00:00"'
+
+
+class Duration(int):
+    """Whole seconds, above zero."""
+
+
+class Delay(int):
+    """Whole seconds; zero is allowed."""
+
+
+def read_duration(kind: type[int], written: object) -> int:
+    """Convert a TOML value to a Duration or a Delay."""
+    if isinstance(written, datetime.time):  # TOML reads an unquoted 01:30:00 as a time of day
+        written = written.isoformat()
+    if kind is Delay and written in (0, "0") and written is not False:
+        return Delay(0)
+    if not isinstance(written, str):
+        raise ValueError(f"{written!r} has no unit. {_EXAMPLES}")
+    seconds = parse_duration(written)
+    if seconds == 0 and kind is not Delay:
+        raise ValueError(f"'{written}' is no time at all. {_EXAMPLES}")
+    return kind(seconds)
+
+
+def parse_duration(text: str) -> int:
+    """Seconds, rounded up."""
+    total = _total(text.strip().lower()) if len(text) <= 80 else None
+    if total is None:
+        raise ValueError(f"'{text[:80]}' is not a length of time. {_EXAMPLES}")
+    if total > MAXIMUM_SECONDS:
+        raise ValueError(f"'{text}' is longer than the limit of {MAXIMUM_SECONDS // DAY} days")
+    return total.__ceil__()
+
+
+def format_duration(seconds: float) -> str:
+    """A short form that parse_duration reads, such as "1d 2h" or "45m"."""
+    parts, left = [], round(seconds)
+    for unit in "dhms":
+        count, left = divmod(left, _UNITS[unit])
+        if count:
+            parts.append(f"{count}{unit}")
+    return " ".join(parts) or "0s"
+
+
+def _total(text: str) -> Decimal | None:
+    if text.startswith("p"):
+        iso = re.fullmatch(r"p((?:[0-9.]+[wd]){0,2})(?:t((?:[0-9.]+[hms]){1,3}))?", text)
+        return _with_units(iso[1] + (iso[2] or "")) if iso else None
+    if slurm := re.fullmatch(r"([0-9]+)-([0-9]+)(:.*)?", text):
+        text = f"{slurm[1]}d {slurm[2]}{slurm[3] or ':00'}"
+    if ":" not in text:
+        return _with_units(text)
+    clock = re.fullmatch(
+        r"(?:([0-9]+) *d(?:ays?)?,? *)?([0-9]+):([0-5]?[0-9])(?::([0-5]?[0-9](?:\.[0-9]+)?))?", text
+    )
+    if not clock:
+        return None
+    days, hours, minutes, seconds = map(Decimal, clock.groups("0"))
+    return days * DAY + hours * HOUR + minutes * MINUTE + seconds
+
+
+def _with_units(text: str) -> Decimal | None:
+    part = rf"({_NUMBER}) *([a-z]+),? *"
+    parts = re.findall(part, text)
+    if not parts or re.sub(part, "", text) or any(unit not in _UNITS for _, unit in parts):
+        return None
+    return sum((Decimal(number) * _UNITS[unit] for number, unit in parts), Decimal(0))

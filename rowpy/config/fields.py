@@ -1,0 +1,36 @@
+"""Kinds of value that the configuration files share, with their limits."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+MAXIMUM_FIGURE = 1_000_000_000
+
+Count = Annotated[int, Meta(ge=1, le=MAXIMUM_FIGURE)]
+CountOrZero = Annotated[int, Meta(ge=0, le=MAXIMUM_FIGURE)]
+Name = Annotated[str, Meta(min_length=1)]
+
+GPU_BACKENDS = ("nvidia", "amd", "intel", "metal", "vulkan")
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A TOML table: an unknown key is an error."""
+
+
+def require_one_of(table: Table, *keys: str) -> None:
+    if sum(getattr(table, key) is not None for key in keys) != 1:
+        raise ValueError(f"give exactly one of {', '.join(keys)}")
+
+
+def require_single_lines(table: Table, *keys: str) -> None:
+    """Text that goes on an #SBATCH line must not be able to start another line."""
+    for key in keys:
+        value = getattr(table, key) or ()
+        for text in [value] if isinstance(value, str) else value:
+            if "\n" in text or "\r" in text or "\0" in text:
+                raise ValueError(f"{key} must be one line of text, found {text!r}")
+
+
+def require_gpu_backend(name: str) -> None:
+    if name.lower() not in GPU_BACKENDS:
+        raise ValueError(f"'{name}' is not a GPU backend. Choose from: {', '.join(GPU_BACKENDS)}")

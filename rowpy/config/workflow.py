@@ -1,0 +1,181 @@
+"""Finds workflow.toml, applies inheritance, and checks the actions against each other."""
+
+import os
+from typing import Any
+
+from msgspec import Struct
+
+from rowpy.config import toml_file
+from rowpy.config.actions import Action
+from rowpy.config.fields import Name, Table, require_single_lines
+from rowpy.support.errors import ConfigError
+from rowpy.support.text import did_you_mean, matches
+
+FILE_NAME = "workflow.toml"
+_MERGED_BY_KEY = ("resources", "group", "needs", "retry", "checkpoint")
+
+Document = dict[str, Any]
+
+
+class Workspace(Table, frozen=True):
+    """Where the directories are, and which file holds each one's value."""
+
+    path: Name = "workspace"
+    value_file: Name | None = None
+
+    def __post_init__(self) -> None:
+        require_single_lines(self, "path", "value_file")
+
+
+class Defaults(Table, frozen=True):
+    """Keys for the actions that do not set them."""
+
+    action: Action | None = None
+
+
+class WorkflowFile(Table, frozen=True):
+    """A rowpy workflow."""
+
+    workspace: Workspace = Workspace()
+    default: Defaults = Defaults()
+    action: tuple[Action, ...] = ()
+
+
+class Workflow(Struct, frozen=True):
+    root: str
+    workspace: Workspace
+    actions: tuple[Action, ...]
+    depths: dict[str, int]
+    """For each name, the length of its longest line of previous actions."""
+
+    @property
+    def workspace_folder(self) -> str:
+        return os.path.join(self.root, self.workspace.path)
+
+    @property
+    def state_folder(self) -> str:
+        return os.path.join(self.root, ".rowpy")
+
+    def matching(self, pattern: str | None) -> list[Action]:
+        return [a for a in self.actions if pattern is None or matches(pattern, a.name)]
+
+    def named(self, name: str) -> list[Action]:
+        """Every action of that name: at least one."""
+        if found := [action for action in self.actions if action.name == name]:
+            return found
+        raise ConfigError(f"No action is named '{name}'.{did_you_mean(name, self.depths)}")
+
+    def in_step_order(self, actions: list[Action]) -> list[Action]:
+        """The actions in the file's order, except that none comes before a previous action."""
+        place = {action.name: number for number, action in enumerate(self.actions)}
+        for action in sorted(self.actions, key=lambda action: self.depths[action.name]):
+            place[action.name] = max(
+                place[name] for name in (action.name, *action.previous_actions)
+            )
+        return sorted(actions, key=lambda action: (place[action.name], self.depths[action.name]))
+
+
+def find_root(start: str) -> str | None:
+    """The nearest folder, at or above `start`, that holds a workflow."""
+    folder = os.path.realpath(start)
+    while not os.path.lexists(os.path.join(folder, FILE_NAME)):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def load_workflow(start: str) -> Workflow:
+    root = find_root(start)
+    if root is None:
+        raise ConfigError(
+            f"No {FILE_NAME} in {os.path.abspath(start)} or any folder above it. "
+            "Go to a project, or make one with `rowpy init DIR`."
+        )
+    path = os.path.join(root, FILE_NAME)
+    document = toml_file.parse(toml_file.read_text(path), path)
+    # Checked before inheritance, so that an error names the table where the key was written.
+    workspace = toml_file.convert(document, WorkflowFile, path).workspace
+    actions = toml_file.convert({"action": _inherit(document, path)}, WorkflowFile, path).action
+    _check(actions, path)
+    return Workflow(root, workspace, actions, _depths(actions, path))
+
+
+def _inherit(document: Document, path: str) -> list[Document]:
+    default = document.get("default", {}).get("action", {})
+    if "from" in default:
+        raise ConfigError(f"{path}: default.action may not use 'from'. Move it to an action.")
+    tables = document.get("action", [])
+    by_name = {table.get("name", default.get("name", "")): table for table in reversed(tables)}
+    merged = []
+    for number, table in enumerate(tables):
+        source = {}
+        if (name := table.get("from")) is not None:
+            place = f"{path}: action[{number}].from"
+            if name not in by_name:
+                raise ConfigError(
+                    f"{place}: no action is named '{name}'.{did_you_mean(name, by_name)}"
+                )
+            source = by_name[name]
+            if "from" in source:
+                raise ConfigError(
+                    f"{place}: '{name}' uses 'from' itself. Copy from an action that does not."
+                )
+        merged.append(_overlay(_overlay(default, source), table))
+    return merged
+
+
+def _overlay(base: Document, own: Document) -> Document:
+    merged = base | own
+    merged.pop("from", None)
+    for key in _MERGED_BY_KEY:
+        if key in merged:
+            merged[key] = base.get(key, {}) | own.get(key, {})
+    merged["submit_options"] = options = dict(base.get("submit_options", {}))
+    for cluster, table in own.get("submit_options", {}).items():
+        given = {key: value for key, value in table.items() if (key, value) != ("custom", [])}
+        options[cluster] = options.get(cluster, {}) | given
+    return merged
+
+
+def _check(actions: tuple[Action, ...], path: str) -> None:
+    first = {action.name: action for action in reversed(actions)}
+    for number, action in enumerate(actions):
+        place = f"{path}: action[{number}]" + (f" (in '{action.name}')" if action.name else "")
+        for key in ("name", "command"):
+            if not getattr(action, key).strip():
+                raise ConfigError(f"{place}: the key '{key}' is missing or empty.")
+        for key in ("products", "previous_actions"):
+            if getattr(action, key) != getattr(first[action.name], key):
+                raise ConfigError(
+                    f"{place}: actions that share a name must have equal {key}. "
+                    "Make them equal, or rename one."
+                )
+        for name in action.previous_actions:
+            if name not in first:
+                raise ConfigError(
+                    f"{place}: previous_actions: no action is named '{name}'."
+                    + did_you_mean(name, first)
+                )
+
+
+def _depths(actions: tuple[Action, ...], path: str) -> dict[str, int]:
+    previous = {action.name: action.previous_actions for action in actions}
+    depths: dict[str, int] = {}
+    for start in previous:
+        trail = {start: None}  # an ordered set
+        while trail:
+            name = next(reversed(trail))
+            unknown = next((p for p in previous[name] if p not in depths), None)
+            if unknown is None:
+                depths[name] = max((depths[p] + 1 for p in previous[name]), default=0)
+                trail.popitem()
+            elif unknown in trail:
+                cycle = [*list(trail)[list(trail).index(unknown) :], unknown]
+                raise ConfigError(
+                    f"{path}: previous_actions form a cycle: {' -> '.join(cycle)}. "
+                    "Remove one of those links."
+                )
+            else:
+                trail[unknown] = None
+    return depths

@@ -1,0 +1,1 @@
+"""Drives the stages: survey, submit, recover, cancel and run."""

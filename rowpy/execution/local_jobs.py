@@ -1,0 +1,105 @@
+"""Claims jobs to run on this machine, and gives back those that never start."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from rowpy.execution.batching import Draft
+from rowpy.execution.claiming import claim
+from rowpy.execution.context import Context
+from rowpy.execution.identity import new_token
+from rowpy.execution.receipt import Receipt
+from rowpy.execution.rehearsal import one_job_each
+from rowpy.execution.surveying import observe
+from rowpy.planning.plan import Plan
+from rowpy.schedulers.bash import Shells
+from rowpy.schedulers.logs import log_path
+from rowpy.scripts.rendering import Renderer
+from rowpy.support.errors import Error, JobError
+from rowpy.support.text import counted, some
+
+
+class LocalJobs:
+    """Each Draft here holds one job. Leaving the block ends those that still run."""
+
+    def __init__(self, context: Context, renderer: Renderer) -> None:
+        self._context, self._renderer = context, renderer
+        self.shells = Shells[Draft](context.workflow.root)
+        self._unstarted: dict[str, int] = {}
+
+    def __enter__(self) -> "LocalJobs":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            self.shells.__exit__(*error)
+        finally:
+            # A notebook's process lives on, so its death would not release these.
+            with suppress(Error, OSError):
+                for token, count in self._unstarted.items():
+                    if count:
+                        self._context.ledger.void(token)
+                observe(self._context)
+
+    def claim(self, plan: Plan, receipt: Receipt, all_or_none: bool = False) -> list[Draft]:
+        """The jobs that are now this process's to run, in the plan's order."""
+        by_job = {}
+        with claim(self._context, plan, self._renderer, all_or_none) as claimed:
+            receipt.dropped = claimed.dropped
+            for batch in claimed.batcher.batches(claimed.jobs):
+                draft = claimed.batcher.draft(batch, new_token())
+                self._unstarted[draft.submission.token] = len(batch.tasks)
+                self._context.ledger.write(draft.submission)
+                claimed.lock.confirm()
+                claimed.batcher.accepted(draft.submission)
+                by_job |= {id(one.batch.tasks[0].job): one for one in one_job_each(draft)}
+        return [by_job[id(job)] for job in plan.jobs if id(job) in by_job]
+
+    def start(self, draft: Draft, variables: Mapping[str, str]) -> None:
+        log = log_path(draft.submission, draft.batch.tasks[0].index, None)
+        if log:
+            log = os.path.join(self._context.workflow.root, log)
+            os.makedirs(os.path.dirname(log), exist_ok=True)
+        self.shells.start(
+            draft, self._renderer.render(draft.batch, draft.ticket).text, log, variables
+        )
+        self._unstarted[draft.submission.token] -= 1
+
+
+def run_in_turn(
+    context: Context, plan: Plan, renderer: Renderer, receipt: Receipt, all_or_none: bool
+) -> None:
+    """One job at a time, with its output on the terminal."""
+    failed = []
+    with LocalJobs(context, renderer) as local:
+        drafts = local.claim(plan, receipt, all_or_none)
+        for number, draft in enumerate(drafts, 1):
+            task = draft.batch.tasks[0]
+            what = f"{draft.submission.action} on {some(task.job.directories, 1)}"
+            context.feedback.tell(f"[{number}/{len(drafts)}] {what}")
+            local.start(draft, _packed_gpus(draft))
+            receipt.add(draft.submission, task.index)
+            while not (ended := local.shells.wait(0.1)):
+                pass
+            if ended[0][1]:
+                failed.append(what)
+                if not (plan.manner.keep_going or plan.manner.chain):
+                    break
+    if failed:
+        unstarted = len(drafts) - len(receipt.jobs)
+        rest = f" {counted(unstarted, 'job')} did not start." if unstarted else ""
+        raise JobError(
+            f"{counted(len(failed), 'job')} failed: {some(failed, 3)}.{rest} "
+            "See why with `rowpy show directories --action NAME --failed`."
+        )
+
+
+def _packed_gpus(draft: Draft) -> dict[str, str]:
+    """A packed job shares out the GPUs that its environment lists."""
+    shape = draft.batch.shape
+    if not (shape.action.group.parallel and shape.demand.gpus):
+        return {}
+    from rowpy.schedulers.machine import this_machine
+
+    gpus = this_machine(wants_gpus=True).gpus
+    return dict.fromkeys(gpus.variables, ",".join(gpus.ids))

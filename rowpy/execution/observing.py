@@ -1,0 +1,164 @@
+"""Works out what the open jobs have done, and moves the ended ones into the history."""
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from msgspec import structs
+
+from rowpy.config.actions import Retry
+from rowpy.execution import recovery
+from rowpy.execution.context import Context
+from rowpy.execution.evidence import Gatherer, is_here
+from rowpy.ledger.entries import HistoryEntry, JobResult, RowJobsGone, Submission, update_marks
+from rowpy.ledger.lock import Lock
+from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.ledger.store import Snapshot
+from rowpy.schedulers.logs import log_path
+from rowpy.selection.activity import Activity, OpenJob
+from rowpy.selection.verdicts import Evidence, Verdict, judge
+from rowpy.support.errors import LedgerError, SchedulerError
+from rowpy.workspace.products import ProductFinder
+
+LATE_ACCOUNTING_SECONDS = 600
+"""How long a failure with no word from Slurm stays open, in case accounting explains it."""
+TICKS_PER_SECOND = 100
+
+
+def observe_open_jobs(
+    context: Context,
+    snapshot: Snapshot,
+    row_jobs: list[Submission],
+    only: Collection[str] | None,
+    lock: Lock | None,
+) -> Activity:
+    ledger = context.ledger
+    if any(recovery.is_unconfirmed_here(context, s) for s in snapshot.submissions):
+        _recover(context, lock)
+        snapshot = ledger.read()
+    gatherer = Gatherer(context, snapshot.submissions + row_jobs)
+    found = gatherer.gather(snapshot, snapshot.submissions + row_jobs, only)
+    while ledger.was_compacted_since(snapshot):  # records may have been removed meanwhile
+        snapshot = ledger.read()
+        found = gatherer.gather(snapshot, snapshot.submissions + row_jobs, only)
+    judged = _Judge(context)
+    jobs = [judged.job(evidence) for evidence in found]
+    final = [job for job in jobs if judged.is_final(job)]
+    requeued = [j.result for j in jobs if snapshot.is_settled(j.result.token, j.result.index)]
+    if final or requeued or snapshot.rebuilt:
+        _compact(context, snapshot, final, requeued, lock)
+    if lock is not None:
+        _cancel_void_jobs(context, gatherer, snapshot)
+    activity = Activity(
+        jobs=jobs,
+        marks=snapshot.summary.marks,
+        generation=snapshot.generation,
+        sequence=snapshot.last_sequence(),
+        queue_error=gatherer.queue_error,
+    )
+    for job in jobs:
+        result = job.result
+        if result.results.count("held") < len(result.results):
+            update_marks(activity.marks, result)
+        held = (name for name, word in zip(result.directories, result.results) if word == "held")
+        activity.holders.setdefault(result.action, {}).update(dict.fromkeys(held, job))
+    return activity
+
+
+def history_entry(job: OpenJob) -> HistoryEntry:
+    if job.result.token == ROW_TOKEN:
+        return RowJobsGone([job.label], job.result.directories)
+    return job.result
+
+
+class _Judge:
+    def __init__(self, context: Context) -> None:
+        self._context, self._now = context, time.time()
+        self._graces = {a.name: a.retry.grace for a in reversed(context.workflow.actions)}
+        self._finders: dict[str, ProductFinder] = {}
+
+    def job(self, evidence: Evidence) -> OpenJob:
+        submission, record = evidence.submission, evidence.record
+        verdict = self._verdict(evidence)
+        start, end = (record.start, record.end) if record else (None, None)
+        request = submission.request
+        if start and start.memory_per_cpu_mb and not request.memory_mb:  # the site's default
+            total = start.memory_per_cpu_mb * request.cpus
+            request = structs.replace(request, memory_mb=total // (request.gpus or request.cpus))
+        attempts = submission.attempts
+        measured = end is not None and end.cpu_ticks >= 0 and not submission.in_steps
+        result = JobResult(
+            token=submission.token,
+            index=evidence.index,
+            sequence=submission.sequence,
+            cluster=submission.cluster,
+            job=submission.job_id(evidence.index),
+            action=submission.action,
+            request=request,
+            directories=evidence.directories,
+            results=verdict.results,
+            submitted=submission.time,
+            codes=verdict.codes,
+            attempts={n: attempts[n] for n in evidence.directories if n in attempts}
+            if attempts
+            else {},
+            started=start.time if start else None,
+            ended=None if evidence.live else evidence.end_time,
+            cpu_seconds=end.cpu_ticks / TICKS_PER_SECOND if end and measured else None,
+            log=log_path(submission, evidence.index, start) if start or not evidence.live else None,
+            slurm_cluster=submission.slurm_cluster,
+        )
+        return OpenJob(evidence, result, is_here(self._context, submission))
+
+    def is_final(self, job: OpenJob) -> bool:
+        evidence = job.evidence
+        if evidence.live or "held" in job.result.results:
+            return False
+        explained = evidence.ended_cleanly or evidence.entry or evidence.void or evidence.clue
+        if explained or evidence.submission.scheduler == "bash" or job.result.token == ROW_TOKEN:
+            return True
+        return self._now > evidence.end_time + LATE_ACCOUNTING_SECONDS
+
+    def _verdict(self, evidence: Evidence) -> Verdict:
+        submission = evidence.submission
+        if submission.token == ROW_TOKEN:  # row's jobs keep no record
+            return Verdict(
+                ["held" if evidence.live else "not reached"] * len(evidence.directories), {}
+            )
+        if submission.token not in self._finders:
+            folder = self._context.workflow.workspace_folder
+            self._finders[submission.token] = ProductFinder(folder, submission.products)
+        grace = self._graces.get(submission.action, Retry().grace)
+        return judge(evidence, self._finders[submission.token], grace, self._now)
+
+
+def _recover(context: Context, held: Lock | None) -> None:
+    """While its submitter holds the lock, or the queue is down, an intent counts as live."""
+    with context.locked_if_free(held) as lock, suppress(SchedulerError, LedgerError):
+        for intent in context.ledger.read().submissions if lock else ():
+            if recovery.is_unconfirmed_here(context, intent):
+                recovery.settle(context, intent)
+
+
+def _compact(
+    context: Context,
+    snapshot: Snapshot,
+    final: list[OpenJob],
+    requeued: list[JobResult],
+    held: Lock | None,
+) -> None:
+    with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
+        if lock and not context.ledger.was_compacted_since(snapshot):
+            for result in requeued:
+                snapshot.summary.settled[result.token].discard(result.index)
+            context.ledger.compact(snapshot, [history_entry(job) for job in final])
+
+
+def _cancel_void_jobs(context: Context, gatherer: Gatherer, snapshot: Snapshot) -> None:
+    """A job that turned up after its token was voided would only wait in order to exit."""
+    for target, queue in gatherer.queues.items():
+        strays = (entry for token in snapshot.voids for entry in queue.by_token.get(token, ()))
+        with suppress(SchedulerError):
+            context.slurm.cancel(
+                sorted({e.task_id for e in strays if e.state == "PENDING"}), target
+            )

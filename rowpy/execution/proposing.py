@@ -1,0 +1,89 @@
+"""Makes a plan for the project as it is now, and checks all that can be checked for free."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+
+from rowpy.config.actions import Action
+from rowpy.config.commands import parse_command
+from rowpy.config.launchers import launchers_on
+from rowpy.config.sites import slurm_name
+from rowpy.execution.context import Context
+from rowpy.execution.surveying import Scope, survey
+from rowpy.planning.plan import Manner, Plan, make_plan
+from rowpy.schedulers import environment
+from rowpy.schedulers.calls import call
+from rowpy.selection.choice import Choice, chained_groups, eligible_groups
+from rowpy.selection.status import Survey
+from rowpy.support.errors import PlanError, QueueError
+
+
+def propose(
+    context: Context,
+    scope: Scope,
+    actions: list[Action],
+    manner: Manner,
+    limit: int | None = None,
+    skip_failed: bool = False,
+) -> Plan:
+    found = survey_for(context, scope, actions)
+    left_out: list[str] = []
+    if manner.chain:
+        choices = chained_groups(found, actions, skip_failed, left_out)
+    else:
+        choices = eligible_groups(found, actions, skip_failed)
+    plan = plan_of(context, found, manner, choices, limit)
+    plan.warnings.extend(f"Left out: {reason}" for reason in left_out[:5])
+    found.index.memo.save()
+    return plan
+
+
+def survey_for(context: Context, scope: Scope, actions: list[Action], warn: bool = True) -> Survey:
+    whole = any(action.group.submit_whole for action in actions)
+    return survey(context, scope, command_pointers(actions), whole_workspace=whole, warn=warn)
+
+
+def plan_of(
+    context: Context,
+    found: Survey,
+    manner: Manner,
+    choices: Iterator[Choice],
+    limit: int | None = None,
+) -> Plan:
+    cluster = context.cluster
+    return make_plan(found, cluster, launchers_on(cluster.name), manner, choices, limit)
+
+
+def command_pointers(actions: list[Action]) -> Iterator[str]:
+    for action in actions:
+        try:
+            yield from parse_command(action.command).pointers
+        except ValueError:
+            continue  # reported if the action turns out to have a job
+
+
+def require_readable_queue(found: Survey) -> None:
+    if found.activity.queue_error:
+        raise QueueError(
+            f"{found.activity.queue_error}\nNothing was submitted: without the queue, rowpy cannot "
+            "tell what is already there. Try again later."
+        )
+
+
+def refuse_unknown_login_node(context: Context) -> None:
+    """Falling back to `none` on a cluster would run the work on a machine that everyone shares."""
+    if context.cluster.name != "none" or context.cluster_was_named or environment.inside_job():
+        return
+    if not shutil.which("sbatch"):
+        return
+    if slurm_name() or "SLURM_CONF_SERVER" in os.environ or _controller_answers():
+        raise PlanError(
+            "This machine has Slurm, but no cluster file matches it, so jobs would run right here "
+            "on the login node.\nDescribe the cluster with `rowpy discover --save`, or use "
+            "`--cluster none` to run here anyway."
+        )
+
+
+def _controller_answers() -> bool:
+    return bool(re.search(r"\bUP\b", call(["scontrol", "ping"], environment.for_queries(), 5).out))

@@ -1,0 +1,41 @@
+"""Reads the ledger's JSON, and names the file and line of any damage."""
+
+from typing import TypeVar
+
+import msgspec
+
+from rowpy.ledger.entries import VERSION
+from rowpy.support.errors import LedgerError
+
+T = TypeVar("T")
+
+
+class DamageError(LedgerError):
+    def __init__(self, path: str, line: int, cause: object) -> None:
+        super().__init__(
+            f"{path}, line {line}: the ledger is damaged ({cause}). Restore the file from a "
+            "backup or, once none of its jobs is queued, run `rowpy clean --submitted --force`."
+        )
+        self.path, self.line = path, line
+
+
+class _Versioned(msgspec.Struct):
+    version: int = VERSION
+
+
+def decode(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str, line: int = 1) -> T:
+    try:
+        return decoder.decode(data)
+    except (ValueError, RecursionError) as error:
+        raise DamageError(path, line, error) from None
+
+
+def decode_document(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str) -> T:
+    """Decode a file that states its format version."""
+    version = decode(msgspec.json.Decoder(_Versioned), data, path).version
+    if version > VERSION:
+        raise LedgerError(
+            f"{path}, line 1: the ledger has format {version}, and this rowpy reads format "
+            f"{VERSION}. Upgrade rowpy."
+        )
+    return decode(decoder, data, path)

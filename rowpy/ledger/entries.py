@@ -1,0 +1,201 @@
+"""The ledger's format. Users' stored files must open in every later release."""
+
+from typing import Annotated, Final, Literal
+
+from msgspec import Meta, Struct, field
+
+VERSION: Final = 1
+
+Result = Literal[
+    "succeeded",
+    "not reached",
+    "skipped",
+    "held",
+    "no products",
+    "exit code",
+    "out of memory",
+    "time limit",
+    "node failure",
+    "preempted",
+    "cancelled",
+    "could not start",
+    "lost",
+    "checkpoint",
+]
+UNTOUCHED = frozenset({"not reached", "skipped", "held"})
+NOT_FAILURES = UNTOUCHED | {"succeeded", "no products"}
+Token = Annotated[str, Meta(pattern=r"^[0-9a-z]+$")]
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    """What one job asked for."""
+
+    cpus: int
+    gpus: int
+    seconds: int
+    walltime_figure: int
+    """The action's walltime, per directory or per submission, that gave `seconds`."""
+    memory_mb: int | None = None
+    """For each GPU in a GPU job, else for each CPU."""
+    raised_memory: bool = False
+    raised_walltime: bool = False
+    partition: str | None = None
+    price_per_hour: float | None = None
+
+
+class Submission(Struct, frozen=True, omit_defaults=True):
+    """One call to the scheduler. It is written before the call, and again with the job's id."""
+
+    version: int
+    token: Token
+    sequence: int
+    time: float
+    cluster: str
+    scheduler: Literal["slurm", "bash"]
+    user: str
+    host: str
+    pid: int
+    action: str
+    products: list[str]
+    request: Request
+    tasks: dict[int, list[str]]
+    """The directories of each array index."""
+    each_directory: bool = True
+    whole: bool = False
+    array: bool = False
+    repeats: bool = False
+    """The user's own --array runs the one group several times."""
+    in_steps: bool = False
+    """The command runs under srun, where the job's shell cannot see its CPU time."""
+    attempts: dict[str, int] = field(default_factory=dict)
+    after: list[Token] = field(default_factory=list)
+    """Submissions whose records these jobs will read."""
+    name: str = ""
+    log: str | None = None
+    error_log: str | None = None
+    slurm_cluster: str | None = None
+    job: str | None = None
+
+    def job_id(self, index: int) -> str:
+        base = self.job or "unconfirmed"
+        return f"{base}_{index}" if self.array else base
+
+
+class JobResult(Struct, frozen=True, omit_defaults=True, tag="job", tag_field="entry"):
+    """How one job dealt with each of its directories."""
+
+    token: str
+    index: int
+    sequence: int
+    cluster: str
+    job: str
+    action: str
+    request: Request
+    directories: list[str]
+    results: list[Result]
+    submitted: float
+    codes: dict[str, int] = field(default_factory=dict)
+    attempts: dict[str, int] = field(default_factory=dict)
+    started: float | None = None
+    ended: float | None = None
+    cpu_seconds: float | None = None
+    log: str | None = None
+    slurm_cluster: str | None = None
+    generation: int = 0
+
+    def __post_init__(self) -> None:
+        if len(self.results) != len(self.directories):
+            raise ValueError("it needs one result for each directory")
+
+
+class Cleared(Struct, frozen=True, tag="cleared", tag_field="entry"):
+    """The user removed the marks that submission number `sequence` gave these directories."""
+
+    sequence: int
+    action: str
+    directories: list[str]
+    generation: int = 0
+
+
+class RowJobsGone(Struct, frozen=True, tag="row jobs gone", tag_field="entry"):
+    """Jobs in row's own file that have ended or were released, as cluster/id."""
+
+    jobs: list[str]
+    directories: list[str]
+    generation: int = 0
+
+
+HistoryEntry = JobResult | Cleared | RowJobsGone
+
+
+class Mark(Struct, frozen=True, omit_defaults=True):
+    """How the last run on a directory ended."""
+
+    sequence: int
+    result: Result
+    job: str = ""
+    attempt: int = 1
+    code: int | None = None
+    log: str | None = None
+    request: Request | None = None
+    cleared: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return self.result not in NOT_FAILURES
+
+
+Marks = dict[str, dict[str, Mark]]
+"""By action, then by directory."""
+
+
+class Summary(Struct):
+    """All that status needs of the history, so that it never reads the history itself."""
+
+    version: int
+    generation: int
+    sequence: int
+    settled: dict[str, set[int]]
+    marks: Marks
+    row_jobs_gone: set[str]
+
+    @classmethod
+    def empty(cls) -> "Summary":
+        return cls(VERSION, 0, 0, {}, {}, set())
+
+    def absorb(self, entry: HistoryEntry) -> None:
+        self.generation = max(self.generation, entry.generation)
+        if isinstance(entry, RowJobsGone):
+            self.row_jobs_gone.update(entry.jobs)
+            return
+        self.sequence = max(self.sequence, entry.sequence)
+        if isinstance(entry, JobResult):
+            self.settled.setdefault(entry.token, set()).add(entry.index)
+        update_marks(self.marks, entry)
+
+
+def update_marks(marks: Marks, entry: JobResult | Cleared) -> None:
+    """Jobs end in any order, so a mark gives way only to a later submission's result."""
+    own = marks.setdefault(entry.action, {})
+    success = Mark(entry.sequence, "succeeded")
+    for place, name in enumerate(entry.directories):
+        if name in own and _outranks(own[name], entry):
+            continue
+        if isinstance(entry, Cleared):
+            own[name] = Mark(entry.sequence, "succeeded", cleared=True)
+        elif entry.results[place] == "succeeded":
+            own[name] = success
+        elif entry.results[place] not in UNTOUCHED:
+            own[name] = Mark(
+                entry.sequence,
+                entry.results[place],
+                f"{entry.cluster}/{entry.job}",
+                entry.attempts.get(name, 1),
+                entry.codes.get(name),
+                entry.log,
+                entry.request,
+            )
+
+
+def _outranks(mark: Mark, entry: JobResult | Cleared) -> bool:
+    return mark.sequence > entry.sequence or (mark.cleared and mark.sequence == entry.sequence)

@@ -1,0 +1,185 @@
+"""The ledger's folder: reading it without a lock, and changing it with one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import inf
+
+import msgspec
+from msgspec import Struct, structs
+
+from rowpy.ledger.decoding import DamageError, decode_document
+from rowpy.ledger.entries import HistoryEntry, Submission, Summary
+from rowpy.ledger.history import History
+from rowpy.support import files
+from rowpy.support.errors import LedgerError
+
+
+class Snapshot(Struct):
+    submissions: list[Submission]
+    summary: Summary
+    voids: set[str]
+    summary_bytes: bytes | None
+    rebuilt: bool
+    generation: int
+    """That of the stored summary, even if a compaction failed after changing this one."""
+
+    def is_void(self, token: str, index: int) -> bool:
+        return token in self.voids or f"{token}.{index}" in self.voids
+
+    def is_settled(self, token: str, index: int) -> bool:
+        return index in self.summary.settled.get(token, ())
+
+    def last_sequence(self) -> int:
+        return max([self.summary.sequence, *(s.sequence for s in self.submissions)])
+
+
+class Ledger:
+    def __init__(self, state_folder: str) -> None:
+        self.folder = f"{state_folder}/ledger"
+        self.lock_folder = f"{self.folder}/lock"
+        self.records_folder = f"{self.folder}/records"
+        self.history = History(f"{self.folder}/history")
+        self._summary_path = f"{self.folder}/summary.json"
+
+    def submission_path(self, token: str) -> str:
+        return f"{self.folder}/submissions/{token}.json"
+
+    def record_path(self, token: str, index: int) -> str:
+        return f"{self.records_folder}/{token}.{index}.jsonl"
+
+    def table_path(self, token: str) -> str:
+        """Where a script's table of directories goes when it is too large for the script."""
+        return f"{self.records_folder}/{token}.table.sh"
+
+    def read(self) -> Snapshot:
+        """Submissions are read between two equal views of the summary, so none is lost to it."""
+        while True:
+            data = self._summary_bytes()
+            submissions = [s for token in self.tokens() if (s := self.submission(token))]
+            submissions.sort(key=lambda submission: submission.sequence)
+            voids = set(files.names_in(f"{self.folder}/void"))
+            summary, rebuilt = self._summary(data)
+            if data == self._summary_bytes():
+                return Snapshot(submissions, summary, voids, data, rebuilt, summary.generation)
+
+    def was_compacted_since(self, snapshot: Snapshot) -> bool:
+        return self._summary_bytes() != snapshot.summary_bytes
+
+    def tokens(self) -> list[str]:
+        names = files.names_in(f"{self.folder}/submissions")
+        return [name[:-5] for name in names if name.endswith(".json") and name[0] != "."]
+
+    def submission(self, token: str) -> Submission | None:
+        path = self.submission_path(token)
+        try:
+            return decode_document(msgspec.json.Decoder(Submission), files.read(path), path)
+        except FileNotFoundError:
+            return None
+
+    def write(self, submission: Submission) -> None:
+        with _writing():
+            os.makedirs(self.records_folder, exist_ok=True)
+            files.publish(self.submission_path(submission.token), _line(submission))
+
+    def void(self, token: str, index: int | None = None) -> None:
+        """Make a submission's jobs, or one of them, exit at once if they ever start."""
+        with _writing():
+            files.publish(f"{self.folder}/void/{token}" + ("" if index is None else f".{index}"))
+
+    def lift_void(self, token: str) -> None:
+        files.remove(f"{self.folder}/void/{token}")
+
+    def discard(self, token: str) -> None:
+        """Drop an intent that became no job."""
+        files.remove(self.submission_path(token))
+        files.remove(self.table_path(token))
+
+    def compact(self, snapshot: Snapshot, entries: list[HistoryEntry]) -> None:
+        """Move entries into the history and the summary. The snapshot's summary must be current."""
+        summary = snapshot.summary
+        # A job submitted since the snapshot may be waiting to read one of these records.
+        newer = set(self.tokens()) - {submission.token for submission in snapshot.submissions}
+        stored = snapshot.submissions + [s for token in newer if (s := self.submission(token))]
+        summary.generation += 1
+        entries = [structs.replace(entry, generation=summary.generation) for entry in entries]
+        for entry in entries:
+            summary.absorb(entry)
+        unsettled = [s for s in stored if not summary.settled.get(s.token, set()) >= set(s.tasks)]
+        _prune(summary, stored, unsettled)
+        with _writing():
+            if entries:
+                self.history.append(entries, summary.generation)
+            files.publish(self._summary_path, _line(summary))
+        snapshot.generation = summary.generation
+        needed = {token for s in unsettled for token in (s.token, *s.after)}
+        for submission in stored:
+            if submission.token not in needed:
+                self._delete(submission, snapshot.voids)
+
+    def _delete(self, submission: Submission, voids: set[str]) -> None:
+        token = submission.token
+        for index in submission.tasks:
+            files.remove(self.record_path(token, index))
+        self.discard(token)
+        # A local job checks that its submission exists. A Slurm job may turn up at any time.
+        if submission.scheduler == "bash":
+            for name in voids:
+                if name.partition(".")[0] == token:
+                    self.lift_void(name)
+
+    def _summary_bytes(self) -> bytes | None:
+        try:
+            return files.read(self._summary_path)
+        except FileNotFoundError:
+            return None
+
+    def _summary(self, data: bytes | None) -> tuple[Summary, bool]:
+        """The summary, and whether it had to be worked out again from the history."""
+        if data is not None:
+            try:
+                return decode_document(
+                    msgspec.json.Decoder(Summary), data, self._summary_path
+                ), False
+            except DamageError:
+                if not self.history.paths():
+                    raise
+        summary = Summary.empty()
+        entries = list(self.history.newest_first())
+        for entry in reversed(entries):
+            summary.absorb(entry)
+        return summary, bool(entries)
+
+
+def _prune(summary: Summary, stored: list[Submission], unsettled: list[Submission]) -> None:
+    """Keep a success only while an older job could still try to mark that directory."""
+    summary.settled = {
+        s.token: summary.settled[s.token] for s in stored if s.token in summary.settled
+    }
+    oldest: dict[str, dict[str, int]] = {}
+    for submission in reversed(unsettled):
+        settled = summary.settled.get(submission.token, ())
+        names = (n for i, task in submission.tasks.items() if i not in settled for n in task)
+        oldest.setdefault(submission.action, {}).update(dict.fromkeys(names, submission.sequence))
+    for action, marks in summary.marks.items():
+        older = oldest.get(action, {})
+        summary.marks[action] = {
+            name: mark
+            for name, mark in marks.items()
+            if mark.result != "succeeded" or older.get(name, inf) <= mark.sequence
+        }
+
+
+def _line(record: Struct) -> bytes:
+    return msgspec.json.encode(record) + b"\n"
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LedgerError(
+            f"Cannot write the ledger ({error.strerror}{f': {error.filename}' if error.filename else ''}). "
+            "Nothing is lost: free some space or mend the permissions, and run the command again."
+        ) from None

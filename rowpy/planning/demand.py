@@ -1,0 +1,60 @@
+"""What one job needs, in figures."""
+
+from msgspec import Struct
+
+from rowpy.config.actions import Action
+
+
+class Demand(Struct, frozen=True):
+    processes: int
+    threads: int | None
+    gpus_per_process: int | None
+    seconds: int
+    memory_mb: int | None
+    """For each GPU in a GPU job, else for each CPU."""
+
+    @property
+    def cpus(self) -> int:
+        return self.processes * (self.threads or 1)
+
+    @property
+    def gpus(self) -> int:
+        return self.processes * (self.gpus_per_process or 0)
+
+    @property
+    def minutes(self) -> int:
+        return -(-self.seconds // 60)
+
+    @property
+    def memory_units(self) -> int:
+        """How many times one process gets the memory figure."""
+        return self.gpus_per_process or self.threads or 1
+
+    @property
+    def hours(self) -> float:
+        """GPU-hours for a GPU job, else CPU-hours."""
+        return (self.gpus or self.cpus) * self.seconds / 3600
+
+
+def demand_of(
+    action: Action, directories: int, walltime: int | None = None, memory_mb: int | None = None
+) -> Demand:
+    """`walltime` and `memory_mb` stand in for the action's own figures."""
+    resources = action.resources
+    each = processes_per_directory(action)
+    in_turn = resources.walltime.per_directory is not None and not action.group.parallel
+    return Demand(
+        processes=each * directories if each else resources.processes.per_submission or 1,
+        threads=resources.threads_per_process,
+        gpus_per_process=resources.gpus_per_process,
+        seconds=(walltime or resources.walltime.seconds) * (directories if in_turn else 1),
+        memory_mb=memory_mb or getattr(resources, resources.memory_key),
+    )
+
+
+def processes_per_directory(action: Action) -> int | None:
+    return action.resources.processes.per_directory or (1 if action.group.parallel else None)
+
+
+def hours_unit(action: Action) -> str:
+    return "GPU-hours" if action.resources.gpus_per_process else "CPU-hours"

@@ -1,0 +1,170 @@
+"""Turns each group into a job."""
+
+import re
+
+from msgspec import Struct
+
+from rowpy.config.actions import Action
+from rowpy.config.clusters import Cluster
+from rowpy.config.commands import command_of
+from rowpy.config.durations import format_duration
+from rowpy.config.launchers import Launcher
+from rowpy.ledger.entries import Request
+from rowpy.planning import prices, retries
+from rowpy.planning.demand import Demand, demand_of
+from rowpy.planning.launch import Launch, plan_launch
+from rowpy.planning.placement import Placement, no_partition_error, place, placement_warnings
+from rowpy.planning.sbatch_options import requested_memory, sbatch_options
+from rowpy.selection.inclusion import absent_pointer
+from rowpy.selection.status import Survey
+from rowpy.support.errors import PlanError
+
+
+class Shape(Struct, frozen=True, eq=False):
+    """All that like jobs have in common. Jobs with the same Shape can share an array."""
+
+    action: Action
+    demand: Demand
+    placement: Placement
+    launch: Launch
+    options: list[str]
+    request: Request
+    maximum_cost: float | None
+
+
+class Job(Struct, frozen=True):
+    shape: Shape
+    directories: list[str]
+    values: list[list[str]]
+    """For each of the command's pointers, each directory's value as the shell gets it."""
+    attempts: dict[str, int]
+    """For the directories that have been tried before."""
+
+
+class Planner:
+    def __init__(self, cluster: Cluster, launchers: dict[str, Launcher], chained: bool) -> None:
+        self.cluster, self.launchers, self.chained = cluster, launchers, chained
+        self.warnings: dict[str, None] = {}
+        self._by_group: dict[tuple[int, int, int, int], Shape] = {}
+        self._by_request: dict[tuple[int, Demand, Request], Shape] = {}
+
+    def job(self, survey: Survey, action: Action, rows: list[int]) -> Job:
+        names = [survey.index.names[row] for row in rows]
+        known = survey.marks(action.name)
+        marks = {name: known[name] for name in names if name in known} if known else {}
+        shape = self.shape(action, len(rows), *retries.wanted_figures(action, marks.values()))
+        attempts = {n: a for n, mark in marks.items() if (a := retries.next_attempt(mark)) > 1}
+        return Job(shape, names, shell_values(survey, action, rows), attempts)
+
+    def shape(self, action: Action, size: int, walltime: int = 0, memory: int = 0) -> Shape:
+        """`walltime` and `memory` are what retries ask for, as far as partitions allow."""
+        key = (id(action), size, walltime, memory)
+        if key not in self._by_group:
+            shape = self._new_shape(action, size, *self.allowed(action, size, walltime, memory))
+            like = (id(action), shape.demand, shape.request)
+            self._by_group[key] = self._by_request.setdefault(like, shape)
+        return self._by_group[key]
+
+    def allowed(
+        self, action: Action, size: int, walltime: int, memory: int
+    ) -> tuple[int | None, int | None]:
+        """The raised walltime and memory; None for one that stays the action's own."""
+
+        def fits(seconds: int | None, megabytes: int | None) -> bool:
+            return self.cluster.scheduler == "bash" or bool(
+                self.placement(action, demand_of(action, size, seconds, megabytes)).chosen
+            )
+
+        own_memory = demand_of(action, size).memory_mb or 0
+        megabytes = retries.largest_that_fits(own_memory, memory, lambda m: fits(None, m))
+        own_seconds = action.resources.walltime.seconds
+        return retries.largest_that_fits(
+            own_seconds, walltime, lambda s: fits(s, megabytes)
+        ), megabytes
+
+    def placement(self, action: Action, demand: Demand) -> Placement:
+        if self.cluster.scheduler == "bash":
+            return Placement(demand, (), ())
+        return place(self.cluster, action, demand)
+
+    def _new_shape(
+        self, action: Action, size: int, walltime: int | None, memory: int | None
+    ) -> Shape:
+        cluster, demand = self.cluster, demand_of(action, size, walltime, memory)
+        launch = plan_launch(cluster, self.launchers, action, demand, self.chained)
+        placement, options, price = self.placement(action, demand), [], None
+        if cluster.scheduler == "slurm":
+            if not placement.chosen:
+                raise no_partition_error(cluster, action, placement)
+            _check_checkpoint(action, demand)
+            options = sbatch_options(cluster, action, placement)
+            price = prices.price_per_hour(cluster, action, placement)
+            self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
+        request = Request(
+            cpus=placement.demand.cpus,
+            gpus=placement.demand.gpus,
+            seconds=demand.seconds,
+            walltime_figure=walltime or int(action.resources.walltime.seconds),
+            memory_mb=requested_memory(cluster, placement) if options else demand.memory_mb,
+            raised_memory=memory is not None,
+            raised_walltime=walltime is not None,
+            partition=placement.name,
+            price_per_hour=price,
+        )
+        cost = prices.charge(cluster, price, demand.minutes * 60)
+        return Shape(action, demand, placement, launch, options, request, cost)
+
+    def _warnings(self, action: Action, placement: Placement) -> list[str]:
+        found, resources = placement_warnings(action, placement), action.resources
+        if resources.gpus_per_process and resources.memory_per_cpu_mb:
+            found.append(
+                f"'{action.name}' uses GPUs, so its memory_per_cpu_mb has no effect. "
+                "Set memory_per_gpu_mb instead."
+            )
+        overriding = prices.overriding_options(self.cluster, action)
+        if overriding and self.cluster.price_unit:
+            found.append(
+                f"The cost of '{action.name}' is unknown, because --{overriding[0]} is set by hand."
+            )
+        return found
+
+
+def shell_values(survey: Survey, action: Action, rows: list[int]) -> list[list[str]]:
+    """A string without its quotes, anything else as compact JSON."""
+    command, index, lists = command_of(action), survey.index, []
+    for pointer in command.pointers:
+        column, texts = index.column(pointer), []
+        for row in rows:
+            text = column.text(row)
+            if not text:
+                raise absent_pointer(index, row, pointer, f"the command of '{action.name}'")
+            texts.append(column.values[column.codes[row]] if text[0] == '"' else text)
+        lists.append(texts)
+    if lists or command.in_arithmetic:
+        names = [index.names[row] for row in rows]
+        given = dict(zip(command.pointers, lists)) | {"directory": names, "directories": names}
+        for word, texts in given.items():
+            for name, text in zip(names, texts):
+                _check_value(action, name, word, text, word in command.in_arithmetic)
+    return lists
+
+
+def _check_value(action: Action, directory: str, word: str, text: str, arithmetic: bool) -> None:
+    if "\0" in text:
+        problem = "holds a NUL character, which no command can receive"
+    elif arithmetic and not re.fullmatch(r"-?[0-9]+", text):
+        problem = f"is {text[:80]!r}, and shell arithmetic takes only whole numbers"
+    else:
+        return
+    raise PlanError(
+        f"Directory '{directory}': {{{word}}} in the command of '{action.name}' {problem}."
+    )
+
+
+def _check_checkpoint(action: Action, demand: Demand) -> None:
+    if action.checkpoint and action.checkpoint.seconds >= demand.minutes * 60:
+        raise PlanError(
+            f"workflow.toml: checkpoint.before of '{action.name}' is "
+            f"{format_duration(action.checkpoint.seconds)}, and a job has only "
+            f"{format_duration(demand.minutes * 60)}. Make it shorter than the walltime."
+        )

@@ -1,0 +1,96 @@
+"""The line that starts an action's command: its launchers, and a job step where it is packed."""
+
+import re
+
+from msgspec import Struct
+
+from rowpy.config.actions import Action
+from rowpy.config.clusters import Cluster
+from rowpy.config.commands import command_of
+from rowpy.config.launchers import Launcher
+from rowpy.planning.demand import Demand, processes_per_directory
+from rowpy.support.errors import PlanError
+from rowpy.support.text import did_you_mean
+
+
+class Launch(Struct, frozen=True):
+    command: str
+    step: str | None
+    """The srun that gives one packed directory its share, where no launcher does."""
+    through_srun: bool
+
+
+def plan_launch(
+    cluster: Cluster, launchers: dict[str, Launcher], action: Action, demand: Demand, chained: bool
+) -> Launch:
+    command, packed = command_of(action), action.group.parallel
+    each = processes_per_directory(action)
+    if packed:
+        _check_packing(cluster, action, command.each_directory)
+    processes = each if packed and each else demand.processes
+    chosen = _chosen(launchers, action, processes)
+    # A chained job learns only as it starts how many of its directories are ready.
+    count = '"$ACTION_PROCESSES"' if chained and each and not packed else processes
+    in_steps = packed and cluster.scheduler == "slurm"
+    srun = next((one for one in chosen if one.is_srun and one.processes is not None), None)
+    words = []
+    for launcher in chosen:
+        words += [launcher.executable] if launcher.executable else []
+        if in_steps and launcher is srun:  # srun inside a step would hang, so it becomes the step
+            words += [
+                "--exact",
+                f'--nodes="1-$(( SLURM_JOB_NUM_NODES < {processes} ? SLURM_JOB_NUM_NODES : {processes} ))"',
+            ]
+        for text, figure in [
+            (launcher.processes, count),
+            (launcher.threads_per_process, demand.threads),
+            (launcher.gpus_per_process, demand.gpus_per_process),
+        ]:
+            if text is not None and figure:
+                words.append(f"{text}{figure}")
+    step = _step(demand, processes) if in_steps and srun is None else None
+    through_srun = in_steps or any(launcher.is_srun for launcher in chosen)
+    return Launch(_prefixed(command.text, words), step, through_srun)
+
+
+def _chosen(launchers: dict[str, Launcher], action: Action, processes: int) -> list[Launcher]:
+    place = f"workflow.toml: launchers of '{action.name}'"
+    for name in action.launchers:
+        if name not in launchers:
+            raise PlanError(
+                f"{place}: no launcher is named '{name}'.{did_you_mean(name, launchers)}"
+            )
+    starters = [name for name in action.launchers if launchers[name].processes is not None]
+    if len(starters) > 1:
+        raise PlanError(f"{place}: {' and '.join(starters)} each start processes. Keep only one.")
+    if processes > 1 and not starters:
+        raise PlanError(
+            f"{place}: a job has {processes:,} processes, and no launcher starts them. "
+            'Add one, as in launchers = ["mpi"].'
+        )
+    return [launchers[name] for name in action.launchers]
+
+
+def _check_packing(cluster: Cluster, action: Action, each_directory: bool) -> None:
+    place = f"workflow.toml: '{action.name}' has group.parallel"
+    if not each_directory:
+        raise PlanError(f"{place}, so its command must hold {{directory}}, not {{directories}}.")
+    if (action.resources.processes.per_submission or 1) > 1:
+        raise PlanError(f"{place}, so give each directory its share with processes.per_directory.")
+    if action.resources.gpus_per_process and not cluster.gpu_option:
+        raise PlanError(f"{place}, and Slurm on '{cluster.name}' cannot share out a node's GPUs.")
+
+
+def _step(demand: Demand, processes: int) -> str:
+    cpus = processes * (demand.threads or 1)
+    step = f"srun --exact --export=ALL --nodes=1 --ntasks=1 --cpus-per-task={cpus}"
+    if demand.gpus_per_process and processes > 1:
+        step += f" --gpus-per-task={processes * demand.gpus_per_process}"
+    return step
+
+
+def _prefixed(command: str, words: list[str]) -> str:
+    first_word = re.match(r"(?:\s+|#.*|\\\n)*", command)
+    assert first_word
+    lead, rest = command[: first_word.end()].lstrip(), command[first_word.end() :].rstrip()
+    return lead + " ".join([*words, rest])

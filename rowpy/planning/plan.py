@@ -1,0 +1,102 @@
+"""A plan: the jobs that one submission would make, and the most that they can cost."""
+
+from collections.abc import Iterator
+from itertools import islice
+from math import fsum
+
+from msgspec import Struct
+
+from rowpy.config.clusters import Cluster
+from rowpy.config.launchers import Launcher
+from rowpy.config.workflow import Workflow
+from rowpy.planning.jobs import Job, Planner
+from rowpy.selection.choice import Choice
+from rowpy.selection.status import Survey
+from rowpy.support.errors import PlanError
+from rowpy.support.text import counted, figure, some
+
+
+class Manner(Struct, frozen=True):
+    """How jobs are sent and how they behave, apart from which they are."""
+
+    chain: bool = False
+    keep_going: bool = False
+    arrays: bool = True
+    local_logs: bool = False
+    """Local jobs write to logs of their own instead of the terminal."""
+
+
+class Plan(Struct, frozen=True):
+    workflow: Workflow
+    cluster: Cluster
+    launchers: dict[str, Launcher]
+    manner: Manner
+    jobs: list[Job]
+    warnings: list[str]
+    survey: Survey
+    """What the plan was made from."""
+
+    @property
+    def maximum_cost(self) -> float | None:
+        return total_cost(self.jobs)
+
+
+def make_plan(
+    survey: Survey,
+    cluster: Cluster,
+    launchers: dict[str, Launcher],
+    manner: Manner,
+    choices: Iterator[Choice],
+    limit: int | None = None,
+) -> Plan:
+    planner = Planner(cluster, launchers, manner.chain)
+    jobs = [planner.job(survey, action, rows) for action, rows in islice(choices, limit)]
+    warnings = [*planner.warnings, *_reruns(survey, jobs)]
+    return Plan(survey.workflow, cluster, launchers, manner, jobs, warnings, survey)
+
+
+def known_cost(jobs: list[Job]) -> float:
+    return round(fsum(job.shape.maximum_cost or 0 for job in jobs), 6)
+
+
+def total_cost(jobs: list[Job]) -> float | None:
+    """None if any job's cost is unknown."""
+    return None if any(job.shape.maximum_cost is None for job in jobs) else known_cost(jobs)
+
+
+def require_known_cost(jobs: list[Job], cluster: Cluster) -> None:
+    if total_cost(jobs) is None:
+        unpriced = dict.fromkeys(j.shape.action.name for j in jobs if j.shape.maximum_cost is None)
+        raise PlanError(
+            f"The cost of {some(list(unpriced))} on '{cluster.name}' is unknown, so a budget cannot "
+            "be kept. Give the partition a price, or leave out the budget."
+        )
+
+
+def require_within(budget: float, jobs: list[Job], cluster: Cluster) -> None:
+    require_known_cost(jobs, cluster)
+    if not (cost := known_cost(jobs)) <= budget:
+        raise PlanError(
+            f"The plan can cost {priced(cost, cluster)}, which is over the budget of "
+            f"{priced(budget, cluster)}. Submit fewer jobs with -n, or raise the budget."
+        )
+
+
+def priced(amount: float, cluster: Cluster) -> str:
+    return f"{figure(amount)} {cluster.price_unit or ''}".rstrip()
+
+
+def _reruns(survey: Survey, jobs: list[Job]) -> Iterator[str]:
+    retried: dict[str, list[str]] = {}
+    for job in jobs:
+        if job.attempts:
+            retried.setdefault(job.shape.action.name, []).extend(job.attempts)
+    for name, directories in retried.items():
+        index, marks = survey.index, survey.marks(name)
+        failed = index.rows_of([d for d in directories if marks[d].failed])
+        if rows := failed & index.having(survey.workflow.named(name)[0].product_paths):
+            yield (
+                f"'{name}' runs again on {counted(rows.bit_count(), 'directory')} whose products "
+                f"exist, because the last run failed: {some(survey.names_of(rows))}. "
+                "To keep those products instead, use `rowpy clean --failed`."
+            )

@@ -1,0 +1,57 @@
+"""When a directory is tried again, and with how much more memory or time."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from math import ceil
+
+from rowpy.config.actions import Action
+from rowpy.ledger.entries import Mark
+
+_RETRIED = frozenset(
+    {
+        "out of memory",
+        "time limit",
+        "node failure",
+        "preempted",
+        "lost",
+        "no products",
+        "checkpoint",
+    }
+)
+
+
+def next_attempt(mark: Mark | None) -> int:
+    return 1 if mark is None or mark.result == "succeeded" else mark.attempt + 1
+
+
+def may_retry(action: Action, mark: Mark | None) -> bool:
+    return mark is not None and mark.result in _RETRIED and mark.attempt < action.retry.attempts
+
+
+def wanted_figures(action: Action, marks: Iterable[Mark]) -> tuple[int, int]:
+    """The walltime and memory that earlier runs call for; 0 where they call for nothing."""
+    walltime = memory = 0
+    for mark in marks if action.retry.attempts > 1 else ():
+        if (used := mark.request) is None:
+            continue
+        if needs_more_time(action, mark):
+            walltime = max(walltime, ceil(used.walltime_figure * action.retry.walltime_factor))
+        elif used.raised_walltime:
+            walltime = max(walltime, used.walltime_figure)
+        if mark.result == "out of memory":
+            memory = max(memory, ceil((used.memory_mb or 0) * action.retry.memory_factor))
+        elif used.raised_memory:
+            memory = max(memory, used.memory_mb or 0)
+    return walltime, memory
+
+
+def needs_more_time(action: Action, mark: Mark) -> bool:
+    """A command that checkpoints is meant to meet the limit, and goes on from there."""
+    return mark.result == "time limit" and action.checkpoint is None
+
+
+def largest_that_fits(own: int, wanted: int, fits: Callable[[int], bool]) -> int | None:
+    """The largest figure in (own, wanted] that some partition allows."""
+    figures = range(wanted, own, -1)
+    place = 0 if figures and fits(wanted) else bisect_left(figures, True, key=fits)
+    return figures[place] if place < len(figures) else None

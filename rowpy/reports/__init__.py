@@ -1,0 +1,1 @@
+"""Status, explanations and usage figures, as data. docs/json.md gives their shapes."""

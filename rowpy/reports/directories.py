@@ -1,0 +1,173 @@
+"""Lists directories with their status, group and values."""
+
+import os
+from collections.abc import Collection, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from msgspec import Struct
+
+from rowpy.config.conditions import split_pointer
+from rowpy.execution.context import Context
+from rowpy.execution.surveying import Scope, survey
+from rowpy.ledger.entries import Mark
+from rowpy.selection.groups import form_groups
+from rowpy.selection.inclusion import absent_pointer
+from rowpy.selection.status import STATUSES, Survey
+from rowpy.support import bits, files
+from rowpy.support.errors import ConfigError
+from rowpy.support.text import did_you_mean
+
+FILTERS = (*STATUSES, "failed")
+
+
+class Directory(Struct, frozen=True):
+    """One directory. All but its name, path and value are for one action, and None without one."""
+
+    name: str
+    path: str
+    value: Any
+    status: str | None = None
+    group: int | None = None
+    job: str | None = None
+    """The job that has it, or else the one whose run failed or left no products."""
+    failed: bool = False
+    cause: str | None = None
+    exit_code: int | None = None
+    log: str | None = None
+
+
+class Listing(Struct, frozen=True):
+    """In columns, because a listing may have a million rows."""
+
+    survey: Survey
+    action: str | None
+    rows: list[int]
+    group_sizes: list[int]
+
+    def names(self) -> list[str]:
+        return list(map(self.survey.index.names.__getitem__, self.rows))
+
+    def statuses(self) -> list[str]:
+        index, found = self.survey.index, [""] * self.survey.index.count
+        for action in self.survey.workflow.named(self.action) if self.action else ():
+            standing = self.survey.standing(action)
+            for status in STATUSES:
+                for row in bits.members(getattr(standing, status)):
+                    found[row] = status
+        return [found[row] for row in self.rows] if index.count else []
+
+    def holders(self) -> dict[str, str]:
+        return {name: job.label for name, job in self.survey.holders(self.action or "").items()}
+
+    def marks(self) -> dict[str, Mark]:
+        """For the directories whose last run failed, or left them without their products."""
+        if self.action is None:
+            return {}
+        found, index = self.survey, self.survey.index
+        marks = {
+            n: mark for n, mark in found.marks(self.action).items() if mark.result != "succeeded"
+        }
+        idle = (
+            index.rows_of(marks)
+            & ~found.completed(self.action)
+            & ~index.rows_of(found.holders(self.action))
+        )
+        return {name: marks[name] for name in found.names_of(idle)}
+
+    def texts(self, pointer: str) -> list[str]:
+        """Each row's value as JSON."""
+        column = self.survey.index.column(pointer)
+        texts = [text.decode() for text in column.texts]
+        return [texts[code] for code in self._codes(pointer)]
+
+    def values(self, pointer: str) -> list[Any]:
+        import json
+
+        # Decoded for each row, so that no two rows share a mutable value.
+        texts = self.survey.index.column(pointer).texts
+        decoded: list[Any] = json.loads(b"[%s]" % b",".join(texts[c] for c in self._codes(pointer)))
+        return decoded
+
+    def records(self, values: list[Any]) -> list[Directory]:
+        names, workflow = self.names(), self.survey.workflow
+        folder = os.path.normpath(workflow.workspace_folder)
+        if self.action is None:
+            return [
+                Directory(name, f"{folder}/{name}", value) for name, value in zip(names, values)
+            ]
+        groups = (number for number, size in enumerate(self.group_sizes) for _ in range(size))
+        holders, marks, records = self.holders(), self.marks(), []
+        for name, value, status, group in zip(names, values, self.statuses(), groups):
+            common = (name, f"{folder}/{name}", value, status, group)
+            if mark := marks.get(name):
+                log = mark.log and os.path.join(workflow.root, mark.log)
+                records.append(
+                    Directory(*common, mark.job, mark.failed, mark.result, mark.code, log)
+                )
+            else:
+                records.append(Directory(*common, holders.get(name)))
+        return records
+
+    def _codes(self, pointer: str) -> list[int]:
+        index = self.survey.index
+        codes = list(map(index.column(pointer).codes.__getitem__, self.rows))
+        if 0 in codes:
+            raise absent_pointer(index, self.rows[codes.index(0)], pointer, "--value")
+        return codes
+
+
+def list_directories(
+    context: Context,
+    scope: Scope,
+    action: str | None,
+    filters: Collection[str] = (),
+    pointers: Sequence[str] = (),
+    most_groups: int | None = None,
+) -> Listing:
+    _check(action, filters, pointers)
+    actions = context.workflow.named(action) if action is not None else []
+    found = survey(context, scope, pointers)
+    if action is None:
+        return Listing(found, None, bits.members(found.scope), [found.scope.bit_count()])
+    groups = []
+    for each in actions:
+        standing, rows = found.standing(each), 0
+        for status in filters or STATUSES:
+            rows |= getattr(standing, status)
+        groups.append(form_groups(found.index, each, rows))
+    shown = list(islice(chain.from_iterable(groups), most_groups))
+    found.index.memo.save()
+    return Listing(found, action, list(chain.from_iterable(shown)), list(map(len, shown)))
+
+
+def describe_result(result: str, code: int | None) -> str:
+    if result == "exit code" and code:
+        return f"exit code {code}"
+    return {
+        "no products": "ended without its products",
+        "checkpoint": "stopped at a checkpoint",
+    }.get(result, result)
+
+
+def last_log_line(root: str, log: str | None) -> str | None:
+    """The last words of the command or of Slurm, not rowpy's own remark on them."""
+    lines = files.tail(os.path.join(root, log), 8192).splitlines() if log else []
+    said = [line.strip() for line in lines if line.strip()]
+    return next(
+        (line for line in reversed(said) if not line.startswith("rowpy: ")),
+        said[-1] if said else None,
+    )
+
+
+def _check(action: str | None, filters: Collection[str], pointers: Sequence[str]) -> None:
+    for status in filters:
+        if status not in FILTERS:
+            raise ConfigError(f"'{status}' is not a status.{did_you_mean(status, FILTERS)}")
+    if filters and action is None:
+        raise ConfigError("A directory has a status only for an action. Name the action.")
+    for pointer in pointers:
+        try:
+            split_pointer(pointer)
+        except ValueError as error:
+            raise ConfigError(str(error)) from None

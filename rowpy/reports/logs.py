@@ -1,0 +1,85 @@
+"""Finds the log of a directory's latest job, or of a job by its id."""
+
+import codecs
+import os
+import time
+from collections.abc import Iterator
+
+from rowpy.execution.context import Context
+from rowpy.execution.surveying import directory_name, observe
+from rowpy.ledger.entries import JobResult
+from rowpy.ledger.records import read_record
+from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.support.errors import Error
+
+QUEUE_POLL_SECONDS = 10
+
+
+def latest_job(context: Context, target: str, action: str | None) -> tuple[JobResult, bool]:
+    """The job, and whether it is live. `target` is a directory or a job id."""
+    if action is not None:
+        context.workflow.named(action)
+    name, job_id = directory_name(context, target), target.rpartition("/")[2]
+    activity = observe(context)
+    live = {(job.result.token, job.result.index) for job in activity.live_jobs}
+
+    def candidates(text: str) -> Iterator[JobResult]:
+        entries = (
+            *(job.result for job in activity.jobs),
+            *context.ledger.history.newest_first(text),
+        )
+        return (e for e in entries if isinstance(e, JobResult) and action in (None, e.action))
+
+    by_directory = (job for job in candidates(name) if name in job.directories)
+    by_id = (job for job in candidates(job_id) if target in (job.job, f"{job.cluster}/{job.job}"))
+    for jobs in (by_id, by_directory) if action is None else (by_directory, by_id):
+        if job := max(jobs, key=lambda job: job.sequence, default=None):
+            return job, (job.token, job.index) in live
+    within = f" of '{action}'" if action else ""
+    raise Error(f"No job{within} has the directory or the id '{target}'. See `rowpy show jobs`.")
+
+
+def log_text(context: Context, target: str, action: str | None, follow: bool) -> Iterator[str]:
+    """The log in pieces. Following ends when the job does."""
+    job, live = latest_job(context, target, action)
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+    position, asked_at, found = 0, time.monotonic(), False
+    while True:
+        path = os.path.join(context.workflow.root, job.log) if job.log else None
+        if path and os.path.isfile(path):
+            found = True
+            with open(path, "rb") as file:
+                file.seek(position)
+                while piece := file.read(1 << 20):
+                    yield decode(piece)
+                position = file.tell()
+        if not (follow and live):
+            break
+        time.sleep(0.25)
+        if time.monotonic() - asked_at > (QUEUE_POLL_SECONDS if _is_quiet(context, job) else 1):
+            job, live = latest_job(context, f"{job.cluster}/{job.job}", None)
+            asked_at = time.monotonic()
+    if not found:
+        raise Error(f"Job {job.job} has no log: {_why_no_log(job, live)}.")
+
+
+def _is_quiet(context: Context, job: JobResult) -> bool:
+    """The record is free to read, so the queue is asked often only once that shows a change."""
+    record = read_record(context.ledger.record_path(job.token, job.index))
+    return (record is None) == (job.started is None) and not (record and record.end)
+
+
+def _why_no_log(job: JobResult, live: bool) -> str:
+    if job.token == ROW_TOKEN:
+        return "row submitted it, and rowpy does not know where it writes"
+    if job.started is None:
+        if live:
+            return "it has not started. Wait for it with --follow"
+        if "could not start" in job.results:
+            return f"it could not start. Slurm does that (signal 53) when it cannot write {job.log or 'the log'}"
+        return "it never started"
+    return (
+        f"{job.log} is gone"
+        if job.log
+        else "its output went to the terminal. `rowpy run` keeps logs"
+    )

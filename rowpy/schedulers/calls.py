@@ -1,0 +1,81 @@
+"""Runs one of Slurm's commands, with a time limit."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec import Struct
+
+from rowpy.support.errors import ConfigError, SchedulerError
+
+QUERY_SECONDS = 30
+SUBMIT_SECONDS = 180
+"""sbatch itself waits and retries for about two minutes when the controller is busy."""
+TIMEOUT_VARIABLE = "ROW_SLURM_TIMEOUT"
+
+
+class Reply(Struct, frozen=True):
+    code: int | None
+    """None if the command did not end in time."""
+    out: str
+    err: str
+
+
+def call(
+    command: list[str],
+    environment: Mapping[str, str],
+    seconds: float,
+    stdin: str = "",
+    folder: str | None = None,
+) -> Reply:
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=environment,
+            cwd=folder,
+        )
+    except OSError as error:
+        return Reply(
+            127, "", f"{command[0]} cannot be run: {error.strerror}. Is this a Slurm cluster?"
+        )
+    with process:
+        try:
+            out, err = process.communicate(os.fsencode(stdin), seconds)
+        except subprocess.TimeoutExpired as late:
+            _kill_tree(process.pid)
+            return Reply(None, os.fsdecode(late.stdout or b""), f"no answer in {seconds:g} s")
+        except BaseException:
+            _kill_tree(process.pid)
+            raise
+    return Reply(process.returncode, os.fsdecode(out), os.fsdecode(err).strip())
+
+
+def ask(command: list[str], environment: Mapping[str, str], seconds: float = QUERY_SECONDS) -> str:
+    """The output of a command that must succeed."""
+    reply = call(command, environment, time_limit(seconds))
+    if reply.code != 0:
+        raise SchedulerError(f"{command[0]} failed: {reply.err or f'exit code {reply.code}'}")
+    return reply.out
+
+
+def time_limit(default: float) -> float:
+    written = os.environ.get(TIMEOUT_VARIABLE) or str(default)
+    with suppress(ValueError):
+        if 0 < float(written) <= 86400:
+            return float(written)
+    raise ConfigError(f"{TIMEOUT_VARIABLE} must be a number of seconds above 0, up to 86400.")
+
+
+def _kill_tree(pid: int) -> None:
+    """Sites wrap Slurm's commands in scripts, so the real one may be a child."""
+    import psutil
+
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()

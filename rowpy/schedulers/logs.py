@@ -1,0 +1,69 @@
+"""Where a job's log is, and what Slurm wrote there about its end."""
+
+import re
+
+from rowpy.ledger.entries import Result, Submission
+from rowpy.ledger.records import Event
+
+_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill event|out of memory")
+_DUE_TO: dict[str, Result] = {
+    "TIME LIMIT": "time limit",
+    "PREEMPTION": "preempted",
+    "NODE": "node failure",
+}
+
+
+def log_path(
+    submission: Submission, index: int, start: Event | None, pattern: str | None = None
+) -> str | None:
+    """The log with Slurm's % codes filled in; None while one of them is not known."""
+    pattern = pattern or submission.log
+    if pattern is None:
+        return None
+    if "\\" in pattern:  # Slurm then drops the backslashes and replaces nothing
+        return re.sub(r"\\(.?)", r"\1", pattern)
+    on_slurm_array = submission.scheduler == "slurm" and (submission.array or submission.repeats)
+    unique = (start and start.unique_id) or (None if on_slurm_array else submission.job_id(index))
+    codes = {
+        "%": "%",
+        "A": submission.job,
+        "a": str(index if submission.array else 4294967294),
+        "b": str(index % 10),
+        "j": unique,
+        "J": unique,
+        "u": submission.user,
+        "N": submission.host if submission.scheduler == "bash" else start and start.host,
+        "n": "0",
+        "t": "0",
+        "s": "batch",
+        "x": submission.name,
+    }
+    unknown = []
+
+    def fill(found: re.Match[str]) -> str:
+        text = codes.get(found[2], found[0])
+        if not text:
+            unknown.append(found[0])
+        return text.zfill(min(10, int(found[1] or 0))) if text and text.isdecimal() else text or ""
+
+    path = re.sub(r"%([0-9]{0,4})(.)", fill, pattern)
+    return None if unknown else path
+
+
+def cause_in(log: str, unique_id: str) -> Result | None:
+    """Logs can be shared and are appended to, so only this job's last run counts."""
+    own = re.compile(rf"(?:JOB|STEP|Job|Step|StepId=) ?{re.escape(unique_id)}\b")
+    cause: Result | None = None
+    for line in log.splitlines():
+        if "error:" not in line or not own.search(line):
+            continue
+        if _MEMORY.search(line):
+            cause = "out of memory"
+        elif "DUE TO JOB REQUEUE" in line:
+            cause = None
+        elif "CANCELLED AT" in line:
+            stated = next((c for text, c in _DUE_TO.items() if f"DUE TO {text}" in line), None)
+            # A job killed for memory is also said to be cancelled; a step's cancellation is not the job's.
+            if stated or (cause != "out of memory" and "*** JOB" in line):
+                cause = stated or "cancelled"
+    return cause

@@ -1,0 +1,43 @@
+"""What jobs are doing to the directories, and what earlier jobs left."""
+
+from msgspec import Struct, field
+
+from rowpy.ledger.entries import JobResult, Marks
+from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.selection.verdicts import Evidence
+
+
+class OpenJob(Struct):
+    """A job that is not yet in the history."""
+
+    evidence: Evidence
+    result: JobResult
+    here: bool
+    """Whether this machine can ask about it, wait for it and cancel it."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.result.cluster}/{self.result.job}"
+
+    @property
+    def can_be_followed(self) -> bool:
+        """Whether a new job can wait for it through Slurm, and then read its record."""
+        submission = self.evidence.submission
+        queued = self.here and self.evidence.live and self.evidence.entry is not None
+        return queued and submission.token != ROW_TOKEN and submission.job is not None
+
+
+class Activity(Struct):
+    jobs: list[OpenJob] = field(default_factory=list)
+    holders: dict[str, dict[str, OpenJob]] = field(default_factory=dict)
+    """By action and directory, the job that has it now."""
+    marks: Marks = field(default_factory=dict)
+    generation: int = 0
+    sequence: int = 0
+    """The number of the latest submission."""
+    queue_error: str | None = None
+    """Why the queue could not be read. Jobs then count as live."""
+
+    @property
+    def live_jobs(self) -> list[OpenJob]:
+        return [job for job in self.jobs if job.evidence.live]

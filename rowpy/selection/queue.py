@@ -1,0 +1,39 @@
+"""What a scheduler says about a job, as plain data."""
+
+from msgspec import Struct
+
+ENDED_STATES = frozenset(
+    {
+        "COMPLETED",
+        "CANCELLED",
+        "FAILED",
+        "TIMEOUT",
+        "NODE_FAIL",
+        "PREEMPTED",
+        "BOOT_FAIL",
+        "DEADLINE",
+        "OUT_OF_MEMORY",
+    }
+)
+
+
+class QueueEntry(Struct, frozen=True):
+    job: str
+    """For an array task, the array's id."""
+    index: int | None
+    state: str
+    name: str = ""
+    reason: str = ""
+    seconds_used: int = 0
+    ended: int | None = None
+    folder: str = ""
+    comment: str = ""
+
+    @property
+    def task_id(self) -> str:
+        return self.job if self.index is None else f"{self.job}_{self.index}"
+
+    @property
+    def live(self) -> bool:
+        """A state that rowpy does not know counts as live."""
+        return self.state not in ENDED_STATES

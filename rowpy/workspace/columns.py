@@ -1,0 +1,74 @@
+"""One JSON pointer's values across the directories."""
+
+import os
+from array import array
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from rowpy.config.conditions import ABSENT
+from rowpy.support import bits
+
+
+class Column:
+    """Each distinct value once, as JSON text, and for each row the number of its value.
+
+    Number 0 is the absent value, whose text is empty.
+    """
+
+    def __init__(self, texts: list[bytes], codes: "array[int]") -> None:
+        self.texts, self.codes = texts, codes
+
+    @classmethod
+    def absent(cls, count: int) -> "Column":
+        return cls([b""], array("I", bytes(4 * count)))
+
+    @classmethod
+    def from_bytes(cls, data: bytes, count: int) -> "Column":
+        return cls(data[4 * count :].split(b"\n"), array("I", data[: 4 * count]))
+
+    def to_bytes(self) -> bytes:
+        if len(self.texts) > 2 * len(self.codes) + 1:  # mostly values that no row has any more
+            fresh = Column.absent(len(self.codes))
+            fresh.update(range(len(self.codes)), [self.texts[code] for code in self.codes])
+            return fresh.to_bytes()
+        return self.codes.tobytes() + b"\n".join(self.texts)
+
+    @cached_property
+    def values(self) -> list[Any]:
+        """The distinct values, by number."""
+        import json
+
+        return [ABSENT, *json.loads(b"[%s]" % b",".join(self.texts[1:]))]
+
+    def value(self, row: int) -> Any:
+        import json
+
+        return json.loads(self.texts[self.codes[row]]) if self.codes[row] else ABSENT
+
+    def text(self, row: int) -> str:
+        return self.texts[self.codes[row]].decode()
+
+    def texts_of(self, rows: int) -> list[bytes]:
+        return [self.texts[code] for code in bits.pick(rows, self.codes)]
+
+    def update(self, rows: Iterable[int], texts: Sequence[bytes]) -> bool:
+        """Return whether any value changed."""
+        numbers, codes, changed = self._numbers, self.codes, False
+        for row, text in zip(rows, texts):
+            code = numbers.get(text)
+            if code is None:
+                code = numbers[text] = len(self.texts)
+                self.texts.append(text)
+            if codes[row] != code:
+                codes[row], changed = code, True
+        return changed
+
+    @cached_property
+    def _numbers(self) -> dict[bytes, int]:
+        return {text: code for code, text in enumerate(self.texts)}
+
+
+def new_edition() -> str:
+    """A name for one state of a column, so that results worked out from it can be kept."""
+    return os.urandom(8).hex()

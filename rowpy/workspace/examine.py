@@ -1,0 +1,136 @@
+"""Compares directories with their stamps, and reads again the ones that changed."""
+
+import os
+from array import array
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from rowpy.config.conditions import follow, split_pointer
+from rowpy.support.errors import WorkspaceError
+from rowpy.workspace.products import ProductFinder
+
+UNSETTLED, MISSING = 0, 1
+"""Stamps. An unsettled path could change again without its times changing, so it is always read."""
+
+
+class VanishedError(WorkspaceError):
+    """A directory was removed during the check."""
+
+
+class Reading(Struct, array_like=True):
+    """What changed among some rows, in either their products or their values."""
+
+    rows: list[int] = []
+    stamps: list[int] = []
+    columns: list[bytes] = []
+    """For each product, one byte a row; for each pointer, one line a row."""
+
+
+class Findings(Struct, array_like=True):
+    count: int
+    products: Reading
+    values: Reading
+
+
+def stamps_of(paths: Sequence[str], dir_fd: int, settled_before: int) -> list[int]:
+    stamps, stat = [], os.stat
+    for path in paths:
+        try:
+            s = stat(path, dir_fd=dir_fd)
+        except (FileNotFoundError, NotADirectoryError):
+            stamps.append(MISSING)
+        else:
+            changed = s.st_ctime_ns
+            settled = changed < settled_before
+            stamps.append(
+                hash((changed, s.st_mtime_ns, s.st_ino, s.st_size)) if settled else UNSETTLED
+            )
+    return stamps
+
+
+class Examiner(Struct):
+    folder: str
+    fd: int
+    settled_before: int
+    names: list[str]
+    products: list[str]
+    finder: ProductFinder
+    folder_stamps: "array[int] | None"
+    """None when products are not to be checked."""
+    value_file: str | None
+    pointers: list[str]
+    value_stamps: "array[int] | None"
+
+    def examine(self, rows: Sequence[int]) -> Findings:
+        names = [self.names[row] for row in rows]
+        return Findings(len(rows), self._products(rows, names), self._values(rows, names))
+
+    def probe(self, row: int) -> None:
+        self._stamps([self.names[row]])
+
+    def _stamps(self, paths: list[str]) -> list[int]:
+        return stamps_of(paths, self.fd, self.settled_before)
+
+    def _products(self, rows: Sequence[int], names: list[str]) -> Reading:
+        if self.folder_stamps is None or not self.products:
+            return Reading()
+        by_folder = [
+            self._stamps([n + sub for n in names] if sub else names) for sub in self.finder.folders
+        ]
+        stamps = by_folder[0]
+        if len(by_folder) > 1:
+            stamps = [UNSETTLED if UNSETTLED in each else hash(each) for each in zip(*by_folder)]
+        reading = _differences(rows, stamps, self.folder_stamps)
+        found = [self.finder.find(self.names[row]) for row in reading.rows]
+        # A link's target can come and go without any change to the folder.
+        reading.stamps = [UNSETTLED if link else s for s, (_, link) in zip(reading.stamps, found)]
+        reading.columns = [
+            bytes([present >> number & 1 for present, _ in found])
+            for number in range(len(self.products))
+        ]
+        return reading
+
+    def _values(self, rows: Sequence[int], names: list[str]) -> Reading:
+        if self.value_stamps is None or self.value_file is None:
+            return Reading()
+        suffix = f"/{self.value_file}"
+        reading = _differences(rows, self._stamps([n + suffix for n in names]), self.value_stamps)
+        if not reading.rows:
+            return reading
+        from rowpy.workspace.values import read_value, to_text
+
+        paths = [(split_pointer(pointer), list[bytes]()) for pointer in self.pointers]
+        for row in reading.rows:
+            try:
+                value = read_value(self.names[row] + suffix, self.fd)
+                for steps, texts in paths:
+                    texts.append(to_text(follow(value, steps)))
+            except (OSError, ValueError, RecursionError) as error:
+                raise self._describe(self.names[row], error) from None
+        reading.columns = [b"\n".join(texts) for _, texts in paths]
+        return reading
+
+    def _describe(self, name: str, error: Exception) -> WorkspaceError:
+        directory = f"{self.folder}/{name}"
+        path = f"{directory}/{self.value_file}"
+        if not isinstance(error, FileNotFoundError):
+            return WorkspaceError(f"{path}: {getattr(error, 'strerror', None) or error}.")
+        if not os.path.isdir(directory):
+            return VanishedError(f"{directory} was removed during the check. Try again.")
+        from difflib import get_close_matches
+
+        close = get_close_matches(str(self.value_file), os.listdir(directory), n=1)
+        return WorkspaceError(
+            f"{path}: the value file is missing. Create it, remove the directory, or change "
+            "workspace.value_file in workflow.toml."
+            + (f" Did you mean '{close[0]}'?" if close else "")
+        )
+
+
+def _differences(rows: Sequence[int], stamps: list[int], known: "array[int]") -> Reading:
+    before = [known[row] for row in rows]
+    if stamps == before and UNSETTLED not in stamps:
+        return Reading()
+    changed = [i for i, stamp in enumerate(stamps) if stamp != before[i] or stamp == UNSETTLED]
+    return Reading([rows[i] for i in changed], [stamps[i] for i in changed])

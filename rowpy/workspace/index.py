@@ -1,0 +1,111 @@
+"""What is known of the directories: one row each, in order of name."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+
+from msgspec import Struct, field
+
+from rowpy.support import bits
+from rowpy.workspace.columns import Column
+from rowpy.workspace.storage import Memo, SectionFile
+
+NAMES, FOLDER_STAMPS, VALUE_STAMPS = "names", "folder stamps", "value stamps"
+
+
+class Header(Struct):
+    workspace: str
+    value_file: str | None
+    stamp: int = 0
+    """The workspace folder's own stamp, which covers the list of names."""
+    generation: int = 0
+    """The ledger's generation. Jobs that it had settled by then cannot have changed the disk since."""
+    count: int = 0
+    products: dict[str, bytes] = field(default_factory=dict)
+    """For each product, the set of rows that have it."""
+    editions: dict[str, str] = field(default_factory=dict)
+    """For each pointer, the edition of its column."""
+
+
+class DamagedIndexError(Exception):
+    """A stored section does not match its checksum."""
+
+
+class Index:
+    """Sections are read when first used, so counting a million rows need not read their names."""
+
+    def __init__(self, header: Header, stored: SectionFile, memo: Memo) -> None:
+        self.header, self.memo = header, memo
+        self.changed: dict[str, bytes] = {}
+        """Sections that differ from the stored ones."""
+        self.read_again: Callable[[], Index] | None = None
+        """Makes a replacement from the disk, if a section proves damaged after the check."""
+        self._stored = stored
+        self._columns: dict[str, Column] = {}
+
+    @property
+    def count(self) -> int:
+        return self.header.count
+
+    @property
+    def everything(self) -> int:
+        return (1 << self.count) - 1
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.section(NAMES).decode().split("/") if self.count else []
+
+    def having(self, products: Sequence[str]) -> int:
+        """The rows that have all these products; none if there are no products."""
+        rows = self.everything if products else 0
+        for product in products:
+            rows &= bits.from_bytes(self.header.products[product])
+        return rows
+
+    def column(self, pointer: str) -> Column:
+        if pointer not in self._columns:
+            self._columns[pointer] = Column.from_bytes(self.section(f"={pointer}"), self.count)
+        return self._columns[pointer]
+
+    def set_column(self, pointer: str, column: Column, edition: str) -> None:
+        self._columns.pop(pointer, None)
+        self.changed[f"={pointer}"] = column.to_bytes()
+        self.header.editions[pointer] = edition
+
+    def row_of(self, name: str) -> int | None:
+        row = bisect_left(self.names, name)
+        return row if row < self.count and self.names[row] == name else None
+
+    def rows_of(self, names: Collection[str]) -> int:
+        """The set of the rows with these names. Unknown names are left out."""
+        if not names:
+            return 0
+        if len(names) > self.count // 20:
+            wanted = names if isinstance(names, set | dict) else set(names)
+            return bits.from_flags(bytes(map(wanted.__contains__, self.names)))
+        rows = (row for row in map(self.row_of, names) if row is not None)
+        return bits.from_rows(rows, self.count)
+
+    def remember(
+        self, question: str, pointers: Sequence[str], rows: int, answer: Callable[[], bytes]
+    ) -> bytes:
+        """The answer to a question about some columns and rows, worked out once for each state."""
+        given = bits.to_bytes(rows)
+        state = f"{[self.header.editions[p] for p in pointers]}{len(given)}:".encode() + given
+        kept = self.memo.get(question)
+        if kept is None or not kept.startswith(state):
+            kept = state + answer()
+            self.memo.put(question, kept)
+        return kept[len(state) :]
+
+    def section(self, name: str) -> bytes:
+        data = self.changed.get(name) if self.count else b""
+        if data is None:
+            data = self._stored.read(name)
+        if data is not None:
+            return data
+        if self.read_again is None:
+            raise DamagedIndexError(name)
+        fresh, self.read_again = self.read_again(), None
+        self._stored, self.changed = fresh._stored, fresh.changed
+        return self.section(name)
