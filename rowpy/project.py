@@ -215,7 +215,7 @@ class Project:
 
 def _scope(directories: Names, where: Conditions) -> Scope:
     names = [directories] if isinstance(directories, str | os.PathLike) else directories
-    paths = None if names is None else map(os.fspath, names)
+    paths = None if names is None else [os.fspath(name) for name in names]
     return Scope.of(paths, [where] if isinstance(where, str) else where)
 
 

@@ -32,9 +32,8 @@ def command(
         sorted({name for job in jobs for name in job.result.directories} - names) if names else []
     )
     if sharing:
-        terminal.warn(
-            f"That also stops {counted(len(sharing), 'other directory')} in those jobs: {some(sharing, 20)}."
-        )
+        others = counted(len(sharing), "other directory")
+        terminal.warn(f"That also stops {others} in those jobs: {some(sharing, 20)}.")
     if not yes and not sys.stdout.isatty():
         raise Error("There is no terminal to ask on. Add --yes to cancel them.")
     if yes or terminal.confirm("Cancel them?"):

@@ -76,7 +76,7 @@ def directories(function: F) -> F:
         "--where",
         multiple=True,
         metavar="CONDITION",
-        help="Keep the directories whose value meets this, such as '/temperature > 1.5'. Repeatable.",
+        help="Keep the directories that meet this, such as '/temperature > 1.5'. Repeatable.",
     )
     return click.argument("directories", nargs=-1, shell_complete=complete_directory)(
         where(function)

@@ -59,4 +59,4 @@ def _answer(check: Check) -> str:
         return "Slurm gave no answer in time."
     if check.start is None:
         return "Slurm would accept it."
-    return f"Slurm estimates a start at {time.strftime('%Y-%m-%d %H:%M', time.localtime(check.start))}."
+    return time.strftime("Slurm estimates a start at %Y-%m-%d %H:%M.", time.localtime(check.start))

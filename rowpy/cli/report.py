@@ -41,7 +41,8 @@ def command(pattern: str | None, as_json: bool) -> None:
 def _lines(usage: ActionUsage, cluster: Cluster) -> list[str]:
     walltime = memory = "unknown"
     if usage.median_seconds is not None and usage.longest_seconds is not None:
-        walltime = f"median {format_duration(usage.median_seconds)}, longest {format_duration(usage.longest_seconds)}"
+        median, longest = map(format_duration, (usage.median_seconds, usage.longest_seconds))
+        walltime = f"median {median}, longest {longest}"
     walltime += f"; asked for up to {format_duration(usage.requested_seconds)}"
     if usage.walltime_fraction is not None:
         walltime += f" ({usage.walltime_fraction:.0%} used)"
@@ -68,7 +69,6 @@ def _lines(usage: ActionUsage, cluster: Cluster) -> list[str]:
     tallest = max((each.jobs for each in usage.histogram), default=1)
     for number, (label, each) in enumerate(zip(labels, usage.histogram)):
         bar = "#" * -(-each.jobs * min(_BAR_WIDTH, tallest) // tallest)
-        lines.append(
-            f"  {'' if number else 'Run times':16}{label:{max(map(len, labels))}}  {bar} {each.jobs:,}"
-        )
+        title = "" if number else "Run times"
+        lines.append(f"  {title:16}{label:{max(map(len, labels))}}  {bar} {each.jobs:,}")
     return [*lines, ""]

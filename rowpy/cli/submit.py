@@ -102,8 +102,9 @@ def _describe(receipt: Receipt, plan: Plan) -> None:
             "submitted, after the plan was made."
         )
     if receipt.remaining:
+        verb = "remains" if receipt.remaining == 1 else "remain"
         terminal.warn(
-            f"{counted(receipt.remaining, 'job')} {'remains' if receipt.remaining == 1 else 'remain'}, "
+            f"{counted(receipt.remaining, 'job')} {verb}, "
             f"because the site's limit on queued jobs is reached ({receipt.limit}). "
             "Submit again later, or let `rowpy run` do it."
         )

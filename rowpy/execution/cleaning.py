@@ -46,8 +46,9 @@ def release_jobs(context: Context, force: bool) -> int:
         activity = observe(context, lock=lock)
         live = activity.live_jobs
         if live and not force:
+            labels = [job.label for job in live]
             raise Error(
-                f"{counted(len(live), 'job')} may still be live: {some([job.label for job in live])}. "
+                f"{counted(len(live), 'job')} may still be live: {some(labels)}. "
                 "Forgetting them could run their work twice. Use `rowpy cancel`, or add --force."
             )
         held = [job for job in activity.jobs if job.evidence.live or "held" in job.result.results]

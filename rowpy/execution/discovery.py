@@ -47,8 +47,9 @@ def describe_cluster(slurm: Slurm, name: str | None) -> tuple[str, str]:
         head["job_arrays"] = False
     if any(partition.weights for partition in partitions):
         head["price_unit"] = "billing units"
+    version = slurm.settings.get("SLURM_VERSION", "")
     text = (
-        f"# Read from Slurm {slurm.settings.get('SLURM_VERSION', '')} by `rowpy discover` on {date.today()}.\n"
+        f"# Read from Slurm {version} by `rowpy discover` on {date.today()}.\n"
         "# A job takes the first partition that it fits, so order them as you prefer.\n"
         "# Limits and prices that belong to a QOS or an account are not here.\n"
         f"# An array holds up to {limit} jobs; rowpy asks again whenever it submits.\n\n"
@@ -189,8 +190,9 @@ def _entry(
         "gpu_memory_mb": sizes[0] * 1024 if sizes and kind.gpu_type else None,
         "slurm_gpus_per_task": f"--gpus-per-task={gpu_type}:" if gpu_type else None,
         "price_per_cpu_hour": weights.get("cpu") or None,
-        "price_per_gpu_hour": (kind.gpus
-        and weights.get(f"gres/gpu:{kind.gpu_type}".lower(), weights.get("gres/gpu")))
+        "price_per_gpu_hour": (
+            kind.gpus and weights.get(f"gres/gpu:{kind.gpu_type}".lower(), weights.get("gres/gpu"))
+        )
         or None,
         "price_per_gb_hour": weights.get("mem") or None,
         "price_per_node_hour": weights.get("node") or None,

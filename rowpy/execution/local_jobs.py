@@ -43,7 +43,7 @@ class LocalJobs:
 
     def claim(self, plan: Plan, receipt: Receipt, all_or_none: bool = False) -> list[Draft]:
         """The jobs that are now this process's to run, in the plan's order."""
-        by_job = {}
+        by_job: dict[int, Draft] = {}
         with claim(self._context, plan, self._renderer, all_or_none) as claimed:
             receipt.dropped = claimed.dropped
             for batch in claimed.batcher.batches(claimed.jobs):

@@ -10,7 +10,7 @@ from rowpy.support import files
 
 def salvage(ledger: Ledger) -> list[str]:
     """Return the paths of the copies that keep what was set aside."""
-    copies = []
+    copies: list[str] = []
     while True:
         try:
             ledger.read()

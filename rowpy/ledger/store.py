@@ -179,7 +179,8 @@ def _writing() -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
         raise LedgerError(
-            f"Cannot write the ledger ({error.strerror}{f': {error.filename}' if error.filename else ''}). "
+            f"Cannot write the ledger ({error.strerror}{place}). "
             "Nothing is lost: free some space or mend the permissions, and run the command again."
         ) from None

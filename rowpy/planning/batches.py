@@ -43,7 +43,7 @@ class Batch(Struct, frozen=True):
         return structs.replace(self, tasks=self.tasks[:count])
 
     def dependency(self, may_use_or: bool) -> str | None:
-        """Every form here is met once the parents end, however they end, so nothing pends forever."""
+        """Every form here is met however the parents end, so nothing pends forever."""
         parents = [parent for task in self.tasks for _, parent in task.parents]
         if self.paired and may_use_or:
             [array] = {p.submission.job for task in self.tasks for p in _nearest(task)}

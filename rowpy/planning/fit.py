@@ -84,7 +84,8 @@ def _totals(partition: Partition, demand: Demand) -> Iterator[str]:
     ]:
         asked = f"the job has {total:,}"
         if most is not None and total > most:
-            yield f"it takes {f'at most {counted(most, noun)}' if most else f'no {noun}s'}, and {asked}"
+            limit = f"at most {counted(most, noun)}" if most else f"no {noun}s"
+            yield f"it takes {limit}, and {asked}"
         if least is not None and total < least:
             yield f"it takes at least {counted(least, noun)}, and {asked}"
         if multiple and (total == 0 or total % multiple):

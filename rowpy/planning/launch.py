@@ -37,10 +37,8 @@ def plan_launch(
     for launcher in chosen:
         words += [launcher.executable] if launcher.executable else []
         if in_steps and launcher is srun:  # srun inside a step would hang, so it becomes the step
-            words += [
-                "--exact",
-                f'--nodes="1-$(( SLURM_JOB_NUM_NODES < {processes} ? SLURM_JOB_NUM_NODES : {processes} ))"',
-            ]
+            most = f"SLURM_JOB_NUM_NODES < {processes} ? SLURM_JOB_NUM_NODES : {processes}"
+            words += ["--exact", f'--nodes="1-$(({most}))"']
         for text, figure in [
             (launcher.processes, count),
             (launcher.threads_per_process, demand.threads),

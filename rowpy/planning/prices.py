@@ -9,9 +9,12 @@ from rowpy.planning.placement import Placement
 from rowpy.planning.sbatch_options import node_range, requested_memory, users_options
 
 # With one of these among the user's own options, the job is not the one that rowpy priced.
-_OVERRIDING = frozenset(
-    ["array", "clusters", "cpus-per-gpu", "cpus-per-task", "gpus", "gpus-per-node", "gpus-per-task", "gres", "mem", "mem-per-cpu", "mem-per-gpu", "nodes", "ntasks", "ntasks-per-gpu", "partition", "spread-job", "time"]
-)
+_OVERRIDING = {
+    *("array", "clusters", "partition", "time", "nodes", "spread-job"),
+    *("ntasks", "ntasks-per-gpu", "cpus-per-gpu", "cpus-per-task"),
+    *("gpus", "gpus-per-node", "gpus-per-task", "gres"),
+    *("mem", "mem-per-cpu", "mem-per-gpu"),
+}
 
 
 def price_per_hour(cluster: Cluster, action: Action, placement: Placement) -> float | None:

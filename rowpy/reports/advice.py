@@ -36,7 +36,8 @@ def _walltime(action: Action, jobs: list[Measured]) -> str | None:
     wanted = 60 * ceil(max(done + cut, default=0) / 60)
     if not wanted or WORTH_LOWERING * walltime.seconds < wanted <= walltime.seconds:
         return None
-    return f'walltime.{"per_directory" if per_directory else "per_submission"} = "{format_duration(wanted)}"'
+    key = "per_directory" if per_directory else "per_submission"
+    return f'walltime.{key} = "{format_duration(wanted)}"'
 
 
 def _memory(action: Action, jobs: list[Measured], peak_mb: float | None) -> str | None:

@@ -76,7 +76,8 @@ def _why_no_log(job: JobResult, live: bool) -> str:
         if live:
             return "it has not started. Wait for it with --follow"
         if "could not start" in job.results:
-            return f"it could not start. Slurm does that (signal 53) when it cannot write {job.log or 'the log'}"
+            log = job.log or "the log"
+            return f"it could not start. Slurm does that (signal 53) when it cannot write {log}"
         return "it never started"
     return (
         f"{job.log} is gone"

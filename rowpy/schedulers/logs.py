@@ -63,7 +63,7 @@ def cause_in(log: str, unique_id: str) -> Result | None:
             cause = None
         elif "CANCELLED AT" in line:
             stated = next((c for text, c in _DUE_TO.items() if f"DUE TO {text}" in line), None)
-            # A job killed for memory is also said to be cancelled; a step's cancellation is not the job's.
+            # Slurm also says this of a job killed for memory, and of a single step.
             if stated or (cause != "out of memory" and "*** JOB" in line):
                 cause = stated or "cancelled"
     return cause

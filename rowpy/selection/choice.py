@@ -109,8 +109,8 @@ def _with_problems(
         if whole_of and whole_of[group[0]] != group:
             missing = sorted(set(whole_of[group[0]] + whole_of[group[-1]]) - set(group))
             problem = (
-                f"'{action.name}' has submit_whole, and the group of '{names[group[0]]}' would lack "
-                f"{some([names[row] for row in missing])}. "
+                f"'{action.name}' has submit_whole, and the group of '{names[group[0]]}' would "
+                f"lack {some([names[row] for row in missing])}. "
                 f"See why with `rowpy show directories --action {action.name}`."
             )
         yield group, problem

@@ -42,7 +42,7 @@ def session_is_alive(leader: int, seen_at: float) -> bool:
 
 
 def end_sessions(leaders: list[int]) -> None:
-    """End whole process trees: politely at first, and the shells last so that they can record it."""
+    """End whole process trees: politely at first, and the shells last, to record it."""
     doomed = _members(leaders)
     # Shells first, so that each knows why its command ends.
     _send(sorted(doomed, key=lambda process: process.pid not in leaders), signal.SIGTERM)

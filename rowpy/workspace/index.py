@@ -19,7 +19,7 @@ class Header(Struct):
     stamp: int = 0
     """The workspace folder's own stamp, which covers the list of names."""
     generation: int = 0
-    """The ledger's generation. Jobs that it had settled by then cannot have changed the disk since."""
+    """The ledger's. Jobs that it had settled by then cannot have changed the disk since."""
     count: int = 0
     products: dict[str, bytes] = field(default_factory=dict)
     """For each product, the set of rows that have it."""

@@ -7,7 +7,7 @@ _MISSING = (FileNotFoundError, NotADirectoryError)
 
 
 class ProductFinder:
-    """Lists folders instead of asking for each product: a stale NFS view hides less from a listing."""
+    """Lists folders, because a stale NFS view hides less from a listing than from a stat."""
 
     def __init__(self, workspace: str, products: Sequence[str]) -> None:
         self._workspace = workspace

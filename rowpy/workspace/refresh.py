@@ -32,7 +32,7 @@ class Check(Struct, frozen=True):
     """Look only at new directories and at the suspects."""
     suspects: Collection[str] = ()
     rescan: bool = False
-    """List the suspects' products (everyone's, if there are none) even where stamps are unchanged."""
+    """List the suspects' products (everyone's, if there are none), whatever the stamps say."""
 
 
 class Refresh:
