@@ -6,11 +6,11 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_text
-from rowpy.config.export import SCHEMA_TYPES, json_schema
+from rowpy.config.schemas import FILE_TYPES, json_schema
 
 
 @click.command("schema", epilog="Example: rowpy show schema workflow > workflow.schema.json")
-@click.argument("file", type=click.Choice(list(SCHEMA_TYPES)), default="workflow")
+@click.argument("file", type=click.Choice(list(FILE_TYPES)), default="workflow")
 @options.as_json
 def command(file: str, as_json: bool) -> None:
     """Print the JSON Schema of a configuration file, for editors."""

@@ -7,36 +7,33 @@ from msgspec import Meta, field
 from rowpy.config.conditions import Condition, split_pointer
 from rowpy.config.durations import HOUR, Delay, Duration
 from rowpy.config.fields import (
+    Choice,
     Count,
     Name,
+    ShellText,
     Table,
     require_gpu_backend,
-    require_one_of,
+    require_no_nul,
     require_single_lines,
 )
 
 CHECKPOINT_SIGNALS = ("USR1", "USR2", "TERM", "INT", "HUP", "QUIT", "ALRM", "URG", "XCPU")
 Factor = Annotated[float, Meta(ge=1, le=100)]
+_LONGEST_NAME = 200  # bytes; it goes into the name of a log file
 
 
-class Processes(Table, frozen=True):
+class Processes(Choice, frozen=True):
     """How many processes a job gets."""
 
     per_submission: Count | None = None
     per_directory: Count | None = None
 
-    def __post_init__(self) -> None:
-        require_one_of(self, "per_submission", "per_directory")
 
-
-class Walltime(Table, frozen=True):
+class Walltime(Choice, frozen=True):
     """How long a job may run."""
 
     per_submission: Duration | None = None
     per_directory: Duration | None = None
-
-    def __post_init__(self) -> None:
-        require_one_of(self, "per_submission", "per_directory")
 
     @property
     def seconds(self) -> int:
@@ -60,14 +57,11 @@ class Resources(Table, frozen=True):
         return "memory_per_gpu_mb" if self.gpus_per_process else "memory_per_cpu_mb"
 
 
-class Selector(Table, frozen=True):
+class Selector(Choice, frozen=True):
     """One way for a directory to be included."""
 
     condition: Condition | None = None
     all: tuple[Condition, ...] | None = None
-
-    def __post_init__(self) -> None:
-        require_one_of(self, "condition", "all")
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
@@ -95,13 +89,14 @@ class SubmitOptions(Table, frozen=True):
 
     account: str | None = None
     partition: str | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
-    setup: str | None = None
+    setup: ShellText | None = None
     custom: tuple[str, ...] = ()
     output_file_path: str | None = None
     output_file_name: str | None = None
 
     def __post_init__(self) -> None:
         require_single_lines(self, "account", "custom", "output_file_path", "output_file_name")
+        require_no_nul(self, "setup")
 
 
 class Needs(Table, frozen=True):
@@ -163,7 +158,7 @@ class Action(Table, frozen=True):
     """One step of the workflow."""
 
     name: str = ""
-    command: str = ""
+    command: ShellText = ""
     copy_from: str | None = field(default=None, name="from")
     products: tuple[Name, ...] = ()
     previous_actions: tuple[str, ...] = ()
@@ -177,10 +172,12 @@ class Action(Table, frozen=True):
 
     def __post_init__(self) -> None:
         require_single_lines(self, "name", "products")
-        if "\0" in self.command:
-            raise ValueError("command holds a NUL character")
+        require_no_nul(self, "command")
+        if len(self.name.encode()) > _LONGEST_NAME:
+            raise ValueError(f"name is longer than the limit of {_LONGEST_NAME} bytes")
         for product in self.products:
-            if product.startswith("/") or ".." in product.split("/") or not product.strip("./"):
+            steps = product.split("/")
+            if product.startswith("/") or ".." in steps or set(steps) <= {"", "."}:
                 raise ValueError(
                     f"the product '{product}' is not inside the directory. "
                     "Write a relative path with no '..'"

@@ -4,12 +4,13 @@ from typing import Literal
 
 from rowpy.config.durations import Duration
 from rowpy.config.fields import (
+    Choice,
     Count,
     CountOrZero,
     Name,
+    Price,
     Table,
     require_gpu_backend,
-    require_one_of,
     require_single_lines,
 )
 
@@ -44,10 +45,10 @@ class Partition(Table, frozen=True):
     slurm_gpus_per_task: str | None = None
     qos: str | None = None
     constraint: str | None = None
-    price_per_cpu_hour: float | None = None
-    price_per_gpu_hour: float | None = None
-    price_per_gb_hour: float | None = None
-    price_per_node_hour: float | None = None
+    price_per_cpu_hour: Price | None = None
+    price_per_gpu_hour: Price | None = None
+    price_per_gb_hour: Price | None = None
+    price_per_node_hour: Price | None = None
 
     def __post_init__(self) -> None:
         require_single_lines(
@@ -57,16 +58,13 @@ class Partition(Table, frozen=True):
             require_gpu_backend(self.gpu_backend)
 
 
-class Identify(Table, frozen=True):
+class Identify(Choice, frozen=True):
     """How to tell that this is the cluster."""
 
     by_environment: tuple[str, str] | None = None
     by_hostname: Name | None = None
     by_slurm_name: Name | None = None
     always: bool | None = None
-
-    def __post_init__(self) -> None:
-        require_one_of(self, "by_environment", "by_hostname", "by_slurm_name", "always")
 
 
 class Cluster(Table, frozen=True):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from rowpy.config.actions import Action
-from rowpy.config.shell_text import Context, rewrite
+from rowpy.config.shell_text import Slot, split
 from rowpy.support.errors import ConfigError
 
 _NAMES = ("directory", "directories", "workspace_path")
@@ -31,64 +31,82 @@ def command_of(action: Action) -> Command:
 
 @lru_cache(maxsize=256)
 def parse_command(text: str) -> Command:
-    written: list[str] = []
-    rewrite(text, lambda found, _: written.append(found[1]))
-    for word in written:
-        _refuse_near_miss(word)
-    each_directory = "directory" in written
-    if each_directory == ("directories" in written):
-        problem = "both {directory} and" if each_directory else "neither {directory} nor"
+    pieces = split(text, lambda word: _is_reserved(word) or _is_pointer(word))
+    each_directory = _runs_for_each(text, _words(pieces))
+    if not each_directory:  # there is no value, so {} is left to find and xargs
+        pieces = split(text, _is_reserved)
+    pointers = [word for word in _words(pieces) if word not in _NAMES]
+    if pointers and not each_directory:
+        raise ValueError(
+            f"holds {{{pointers[0]}}}, which needs {{directory}} to have a value. "
+            + _how_to_keep(pointers[0])
+        )
+    variables = {pointer: f"value_{number}" for number, pointer in enumerate(pointers)}
+    shell_text = "".join(
+        piece if isinstance(piece, str) else _reference(piece, variables) for piece in pieces
+    )
+    evaluated = {piece.word for piece in pieces if isinstance(piece, Slot) and piece.evaluated}
+    return Command(shell_text, each_directory, tuple(pointers), frozenset(evaluated))
+
+
+def _words(pieces: list[str | Slot]) -> list[str]:
+    """Each placeholder once, in order. A near miss is refused."""
+    words = list(dict.fromkeys(piece.word for piece in pieces if isinstance(piece, Slot)))
+    for word in words:
+        if meant := _near_miss(word):
+            raise ValueError(
+                f"holds {{{word}}}, which is no placeholder. Did you mean {{{meant}}}? "
+                + _how_to_keep(word)
+            )
+    return words
+
+
+def _runs_for_each(text: str, words: list[str]) -> bool:
+    found = {"directory", "directories"}.intersection(words)
+    # A command that needs no name may say how it runs in a comment, as it may for row.
+    found = found or set(re.findall(r"(?<![$\\])\{(directory|directories)\}", text))
+    if len(found) != 1:
+        problem = "both {directory} and" if found else "neither {directory} nor"
         raise ValueError(
             f"holds {problem} {{directories}}. "
             "Use the first to run once for each directory, or the second to run once with all."
         )
-    pointers: list[str] = []
-    in_arithmetic = set()
-
-    def replace(found: re.Match[str], context: Context) -> str | None:
-        word = variable = found[1]
-        if word not in _NAMES:
-            # {/a,/b} is brace expansion, and {/x/ {...}} an awk rule.
-            if not (word == "" or word.startswith("/")) or ",/" in word or word.endswith("/ "):
-                return None
-            if not each_directory:
-                if re.match(r"/\w", word):
-                    raise ValueError(
-                        f"holds {found[0]}, which needs {{directory}} to have a value."
-                    )
-                return None
-            if word not in pointers:
-                pointers.append(word)
-            variable = f"value_{pointers.index(word)}"
-        if context == "arithmetic":
-            in_arithmetic.add(word)
-        if word == "directories":
-            alone = found.string[found.start() - 1 : found.end() + 1] == f'"{found[0]}"'
-            separate = context == "bare" or (context == "double" and alone)
-            variable = "directories[@]" if separate else "directories[*]"
-        return _reference(variable, context)
-
-    return Command(
-        rewrite(text, replace), each_directory, tuple(pointers), frozenset(in_arithmetic)
-    )
+    return found == {"directory"}
 
 
-def _reference(variable: str, context: Context) -> str:
-    if context in ("document", "arithmetic"):
-        return f"${{{variable}}}"
-    # This form is one word both bare and inside double quotes.
-    word = (
-        f'${{{variable}+"${{{variable}}}"}}'
-        if "[" in variable
-        else f'${{{variable}+"${variable}"}}'
-    )
-    return {"single": f"'{word}'", "ansi": f"'{word}$'"}.get(context, word)
+def _is_pointer(word: str) -> bool:
+    # {/a,/b} is brace expansion, and {/x/ {...}} an awk rule.
+    return word[:1] in ("", "/") and ",/" not in word and not word.endswith("/ ")
 
 
-def _refuse_near_miss(word: str) -> None:
+def _is_reserved(word: str) -> bool:
+    """Whether any command that holds {word} must have meant a placeholder."""
+    plainly_a_pointer = _is_pointer(word) and re.match(r"/\w", word)
+    return word in _NAMES or bool(plainly_a_pointer or _near_miss(word))
+
+
+def _near_miss(word: str) -> str | None:
     if word in _NAMES or not re.fullmatch(r"[\w -]{6,24}", word):
-        return
+        return None
     from difflib import get_close_matches
 
-    if close := get_close_matches(word.strip().lower(), _NAMES, n=1, cutoff=0.85):
-        raise ValueError(f"holds {{{word}}}, which is no placeholder. Did you mean {{{close[0]}}}?")
+    spellings = {name: name for name in _NAMES} | {"workspace": "workspace_path"}
+    close = get_close_matches(word.strip().lower(), spellings, n=1, cutoff=0.85)
+    return spellings[close[0]] if close else None
+
+
+def _how_to_keep(word: str) -> str:
+    return f"To keep it as text, write \\{{{word}}}."
+
+
+def _reference(slot: Slot, variables: dict[str, str]) -> str:
+    variable = variables.get(slot.word, slot.word)
+    expansion = f"${variable}"
+    if slot.word == "directories":
+        one_word_each = slot.quoting == "bare" or slot.fills_quotes
+        variable = "directories[@]" if one_word_each else "directories[*]"
+        expansion = f"${{{variable}}}"
+    if slot.quoting in ("document", "verbatim", "arithmetic"):
+        return f"${{{variable}}}"
+    word = f'${{{variable}+"{expansion}"}}'  # one word, both bare and inside double quotes
+    return {"single": f"'{word}'", "ansi": f"'{word}$'"}.get(slot.quoting, word)

@@ -46,30 +46,34 @@ class Condition(Struct, frozen=True, array_like=True, forbid_unknown_fields=True
 
 def parse_condition(text: str) -> Condition:
     """Read the short form, such as `/temperature > 1.5`. A bare word is a string."""
-    import json
-
     parts = re.fullmatch(r"([^<>=]*?)(<=|>=|==|!=|<|>)(?![<>=])(.+)", text.strip(), re.DOTALL)
     if not parts:
         raise ConfigError(
             f"'{text}' is not a condition. Write it like '/temperature > 1.5', "
             f"with one of: {' '.join(OPERATORS)}"
         )
-    written = parts[3].strip()
     try:
-        if written[0] == written[-1] == "'":
-            operand = written[1:-1]
-        elif re.fullmatch(r"[+-]?(\.[0-9]+|[0-9]+\.|\+[0-9.]+)([eE][+-]?[0-9]+)?", written):
-            operand = float(written)
-        else:
-            try:
-                operand = json.loads(written)
-            except ValueError:
-                if written[0] in '"[{':
-                    raise
-                operand = written
+        operand = _read_operand(parts[3].strip())
         return Condition(parts[1].strip(), parts[2], operand)  # type: ignore[arg-type]
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"The condition '{text[:200]}' cannot be used: {error}.") from None
+
+
+def _read_operand(written: str) -> Any:
+    import json
+
+    if quoted := re.fullmatch(r"'([^']*)'", written):
+        return quoted[1]
+    try:
+        return json.loads(written)
+    except ValueError:
+        if written[0] in '"[{':
+            raise
+    if re.fullmatch(r"[+-]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][+-]?[0-9]+)?", written):
+        return float(written)  # +1, .5 and 2. are not JSON, and 007 is a label
+    if written[0] == "'" or re.search(r"[<>]|[=!]=", written):
+        raise ValueError("give one condition at a time, and put such text in double quotes")
+    return written
 
 
 def split_pointer(pointer: str) -> list[str]:
@@ -113,8 +117,8 @@ def kind_of(value: Any) -> type | None:
 def _check_operand(operand: Any, depth: int) -> None:
     if depth > MAXIMUM_NESTING:
         raise ValueError(f"the operand is nested deeper than the limit of {MAXIMUM_NESTING}")
-    if isinstance(operand, list):
-        for item in operand:
+    if isinstance(operand, list | dict):
+        for item in operand.values() if isinstance(operand, dict) else operand:
             _check_operand(item, depth + 1)
-    elif not isinstance(operand, str | int | float | dict | None):
+    elif not isinstance(operand, str | int | float | None):
         raise ValueError(f"the operand {operand} is a date or a time. Put it in quotes")

@@ -1,6 +1,7 @@
 """Lengths of time, as people write them."""
 
 import datetime
+import math
 import re
 from decimal import Decimal
 
@@ -36,8 +37,10 @@ def read_duration(kind: type[int], written: object) -> int:
         written = written.isoformat()
     if kind is Delay and written in (0, "0") and written is not False:
         return Delay(0)
+    if type(written) in (int, float):
+        written = str(written)
     if not isinstance(written, str):
-        raise ValueError(f"{written!r} has no unit. {_EXAMPLES}")
+        raise ValueError(f"wanted a length of time. {_EXAMPLES}")
     seconds = parse_duration(written)
     if seconds == 0 and kind is not Delay:
         raise ValueError(f"'{written}' is no time at all. {_EXAMPLES}")
@@ -48,10 +51,11 @@ def parse_duration(text: str) -> int:
     """Seconds, rounded up."""
     total = _total(text.strip().lower()) if len(text) <= 80 else None
     if total is None:
-        raise ValueError(f"'{text[:80]}' is not a length of time. {_EXAMPLES}")
+        problem = "has no unit" if re.fullmatch(_NUMBER, text) else "is not a length of time"
+        raise ValueError(f"'{text[:80]}' {problem}. {_EXAMPLES}")
     if total > MAXIMUM_SECONDS:
         raise ValueError(f"'{text}' is longer than the limit of {MAXIMUM_SECONDS // DAY} days")
-    return total.__ceil__()
+    return math.ceil(total)
 
 
 def format_duration(seconds: float) -> str:

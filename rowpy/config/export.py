@@ -1,4 +1,4 @@
-"""Configuration records as plain data, as TOML and as JSON Schema."""
+"""Configuration records as plain data and as TOML."""
 
 import json
 import re
@@ -6,12 +6,8 @@ from typing import Any
 
 import msgspec
 
-from rowpy.config.clusters import ClustersFile
-from rowpy.config.durations import Delay, format_duration
-from rowpy.config.launchers import LaunchersFile
-from rowpy.config.workflow import WorkflowFile
+from rowpy.config.durations import format_duration
 
-SCHEMA_TYPES = {"workflow": WorkflowFile, "clusters": ClustersFile, "launchers": LaunchersFile}
 _TABLE_ARRAYS = ("action", "cluster", "partition")
 
 
@@ -27,10 +23,10 @@ def to_toml(table: dict[str, Any], prefix: str = "") -> str:
         for key, value in table.items()
         if key in _TABLE_ARRAYS and isinstance(value, list | tuple)
     }
-    text = "".join(_lines([key], value) for key, value in table.items() if key not in sections)
+    parts = [_lines([key], value) for key, value in table.items() if key not in sections]
     for key, entries in sections.items():
-        for entry in entries:
-            text += f"\n[[{prefix}{key}]]\n{to_toml(entry, f'{prefix}{key}.')}"
+        parts += [f"\n[[{prefix}{key}]]\n{to_toml(entry, f'{prefix}{key}.')}" for entry in entries]
+    text = "".join(parts)
     return text if prefix else text.lstrip("\n")
 
 
@@ -38,22 +34,18 @@ def toml_key(*steps: str) -> str:
     return ".".join(s if re.fullmatch(r"[A-Za-z0-9_-]+", s) else _value(s) for s in steps)
 
 
-def json_schema(name: str) -> dict[str, Any]:
-    def duration(kind: type) -> dict[str, Any]:
-        text = {"type": "string", "examples": ["02:30:00", "45m", "3 days"]}
-        return {"anyOf": [text, {"const": 0}]} if kind is Delay else text
-
-    schema = msgspec.json.schema(SCHEMA_TYPES[name], schema_hook=duration)
-    for definition in schema["$defs"].values():
-        for key in definition.get("properties", {}).values():
-            key.pop("default", None)  # a missing key is inherited, so a default would mislead
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
-
-
 def _lines(steps: list[str], value: Any) -> str:
     if isinstance(value, dict) and value:
         return "".join(_lines([*steps, key], inner) for key, inner in value.items())
-    return "" if value is None else f"{toml_key(*steps)} = {_value(value)}\n"
+    if value is None:
+        return ""
+    if isinstance(value, str) and _reads_better_as_block(value):
+        return f"{toml_key(*steps)} = '''\n{value}'''\n"
+    return f"{toml_key(*steps)} = {_value(value)}\n"
+
+
+def _reads_better_as_block(text: str) -> bool:
+    return "\n" in text and "'''" not in text and re.sub("[\n\t]", "", text).isprintable()
 
 
 def _value(value: Any) -> str:
@@ -63,5 +55,11 @@ def _value(value: Any) -> str:
         return "[" + ", ".join(map(_value, value)) + "]"
     if isinstance(value, float):
         return repr(value)
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
+    return "".join(map(_visible, json.dumps(value, ensure_ascii=False)))
+
+
+def _visible(character: str) -> str:
+    if character.isprintable():
+        return character
+    code = ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

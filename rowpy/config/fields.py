@@ -8,7 +8,10 @@ MAXIMUM_FIGURE = 1_000_000_000
 
 Count = Annotated[int, Meta(ge=1, le=MAXIMUM_FIGURE)]
 CountOrZero = Annotated[int, Meta(ge=0, le=MAXIMUM_FIGURE)]
-Name = Annotated[str, Meta(min_length=1)]
+Price = Annotated[float, Meta(ge=0, le=MAXIMUM_FIGURE)]
+Name = Annotated[str, Meta(min_length=1, max_length=4096)]
+# With its values, a script must stay under the 4 MB that Slurm takes.
+ShellText = Annotated[str, Meta(max_length=100_000)]
 
 GPU_BACKENDS = ("nvidia", "amd", "intel", "metal", "vulkan")
 
@@ -17,9 +20,13 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     """A TOML table: an unknown key is an error."""
 
 
-def require_one_of(table: Table, *keys: str) -> None:
-    if sum(getattr(table, key) is not None for key in keys) != 1:
-        raise ValueError(f"give exactly one of {', '.join(keys)}")
+class Choice(Table, frozen=True):
+    """A table that holds exactly one of its keys."""
+
+    def __post_init__(self) -> None:
+        keys = self.__struct_fields__
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"give exactly one of {', '.join(keys)}")
 
 
 def require_single_lines(table: Table, *keys: str) -> None:
@@ -28,7 +35,13 @@ def require_single_lines(table: Table, *keys: str) -> None:
         value = getattr(table, key) or ()
         for text in [value] if isinstance(value, str) else value:
             if "\n" in text or "\r" in text or "\0" in text:
-                raise ValueError(f"{key} must be one line of text, found {text!r}")
+                raise ValueError(f"{key} must be one line of text, found {text[:80]!r}")
+
+
+def require_no_nul(table: Table, *keys: str) -> None:
+    for key in keys:
+        if "\0" in (getattr(table, key) or ""):
+            raise ValueError(f"{key} holds a NUL character, which no shell can read")
 
 
 def require_gpu_backend(name: str) -> None:

@@ -1,9 +1,10 @@
 """Launchers: prefixes that start a command with a job's processes, threads and GPUs."""
 
 import os
+import re
 
 from rowpy.config import toml_file
-from rowpy.config.fields import Table
+from rowpy.config.fields import Table, require_no_nul
 from rowpy.config.sites import config_folder
 from rowpy.support.errors import ConfigError
 
@@ -15,6 +16,11 @@ class Launcher(Table, frozen=True):
     processes: str | None = None
     threads_per_process: str | None = None
     gpus_per_process: str | None = None
+
+    def __post_init__(self) -> None:
+        require_no_nul(self, *self.__struct_fields__)
+        if re.search(r"(?<!\\)\n[ \t]*\Z", self.executable or ""):
+            raise ValueError("executable ends in a line break, so it would not run the command")
 
     @property
     def is_srun(self) -> bool:
@@ -38,7 +44,7 @@ _BUILT_IN: LaunchersFile = {
 
 def all_launchers() -> LaunchersFile:
     path = f"{config_folder('row')}/launchers.toml"
-    own = toml_file.load(path, LaunchersFile) if os.path.exists(path) else {}
+    own = toml_file.load(path, LaunchersFile) if os.path.lexists(path) else {}
     merged = {name: _BUILT_IN.get(name, {}) | own.get(name, {}) for name in sorted(_BUILT_IN | own)}
     for name, by_cluster in merged.items():
         if "default" not in by_cluster:

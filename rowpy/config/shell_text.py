@@ -1,116 +1,149 @@
-"""Finds which kind of shell quoting surrounds each placeholder in a command.
+"""Finds the placeholders in a command, and the kind of shell quoting around each one.
 
-Values reach the shell in variables, so a misjudged context can garble a value but never run it.
+Values reach the shell in variables, so misjudged quoting can garble a value but never run it.
 """
 
 import re
 from collections.abc import Callable
-from typing import Literal
+from functools import cache
+from typing import Literal, NamedTuple
 
-Context = Literal["bare", "double", "single", "ansi", "document", "arithmetic"]
-Replace = Callable[[re.Match[str], Context], str | None]
+from rowpy.config.conditions import MAXIMUM_NESTING
 
+Quoting = Literal["bare", "double", "single", "ansi", "document", "verbatim", "arithmetic"]
+
+
+class Slot(NamedTuple):
+    """A placeholder, where it stands."""
+
+    word: str
+    quoting: Quoting
+    evaluated: bool
+    """Bash reads it as arithmetic, where even the text of a variable is code."""
+    fills_quotes: bool
+
+
+class _Frame(NamedTuple):
+    quoting: Quoting
+    closer: str | None = None
+    """A pattern for the text that ends it."""
+    in_test: bool = False
+
+
+_WORD_START = r"(?<![^\s;&|(])"
 _BRACES = re.compile(r"(?<!\$)\{([^{}\n]*)\}")
 _DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)""")
 _NUMERIC_TEST = r"-(?:eq|ne|lt|le|gt|ge)"
 
+# The patterns that open a frame. The first that matches wins.
+_EXPANSIONS = {
+    r"\$\(\(": _Frame("arithmetic", r"\)\)"),
+    r"\$\[": _Frame("arithmetic", r"\]"),
+    r"\$\{(?:\w+|[@*])(?:\[[@*0-9]+\])?:(?![-=?+])": _Frame("arithmetic", r"\}"),  # a slice
+    r"\$\{[#!]?\w+\[": _Frame("arithmetic", r"\]"),  # a subscript
+    r"\$\(": _Frame("bare", r"\)"),
+    "`": _Frame("bare", "`"),
+}
+_OPENERS: dict[Quoting, dict[str, _Frame]] = {
+    "bare": {
+        **_EXPANSIONS,
+        r"\$'": _Frame("ansi", "'"),
+        "'": _Frame("single", "'"),
+        '"': _Frame("double", '"'),
+        r"\(\(": _Frame("arithmetic", r"\)\)"),
+        r"\(": _Frame("bare", r"\)"),
+        rf"{_WORD_START}\[\[(?=\s)": _Frame("bare", r"(?<=\s)\]\]", in_test=True),
+        # The lone ) after a case pattern closes nothing.
+        rf"{_WORD_START}case(?=\s+\S+\s+in\s)": _Frame("bare", rf"{_WORD_START}esac\b"),
+    },
+    "arithmetic": {
+        **_EXPANSIONS,
+        r"\$\{": _Frame("arithmetic", r"\}"),
+        r"\(": _Frame("arithmetic", r"\)"),
+        r"\[": _Frame("arithmetic", r"\]"),
+    },
+    "double": _EXPANSIONS,
+    "document": _EXPANSIONS,
+}
 
-def rewrite(command: str, replace: Replace) -> str:
-    """Offer every {...} outside comments to `replace`, which returns None to leave it."""
-    return _Scanner(command, replace).run()
+
+def split(command: str, is_placeholder: Callable[[str], bool]) -> list[str | Slot]:
+    """The command's text, with a Slot for each placeholder that stands outside comments."""
+    return _Scanner(command, is_placeholder, [_Frame("bare")]).run()
+
+
+@cache
+def _marks(quoting: Quoting, closer: str | None) -> re.Pattern[str]:
+    """Matches the next text that matters, in a group whose name says what it is."""
+    marks = {"close": closer} if closer else {}
+    marks["brace"] = r"\{"
+    marks["escape"] = r"\\[\\{]" if quoting in ("single", "verbatim") else r"\\."
+    for number, opener in enumerate(_OPENERS.get(quoting, ())):
+        marks[f"open{number}"] = opener
+    if quoting == "bare":
+        marks |= {"skip": rf"{_WORD_START}#[^\n]*|<<<", "document": "<<", "newline": r"\n"}
+    return re.compile("|".join(f"(?P<{name}>{mark})" for name, mark in marks.items()), re.DOTALL)
 
 
 class _Scanner:
-    def __init__(self, text: str, replace: Replace, context: Context = "bare") -> None:
-        self.text, self.replace = text, replace
+    def __init__(
+        self, text: str, is_placeholder: Callable[[str], bool], frames: list[_Frame]
+    ) -> None:
+        self.text, self.is_placeholder, self.frames = text, is_placeholder, frames
         self.position = 0
-        self.output: list[str] = []
-        self.open: list[tuple[Context, str]] = [(context, "")]
-        """Each enclosing context, with the text that closes it."""
+        self.pieces: list[str | Slot] = []
         self.documents: list[tuple[int, re.Match[str]]] = []
-        """Here-documents whose bodies start on the next line, with their place in the output."""
+        """Here-documents whose bodies start on the next line, with their place in the pieces."""
 
-    def run(self) -> str:
-        while self.position < len(self.text):
-            self._step(*self.open[-1])
-        return "".join(self.output)
+    def run(self) -> list[str | Slot]:
+        while mark := _marks(*self.frames[-1][:2]).search(self.text, self.position):
+            if len(self.frames) > MAXIMUM_NESTING:
+                raise ValueError(f"is nested deeper than the limit of {MAXIMUM_NESTING}.")
+            self._copy_to(mark.start())
+            self._handle(str(mark.lastgroup), mark)
+        self._copy_to(len(self.text))
+        return self.pieces
 
-    def _step(self, context: Context, closer: str) -> None:
-        if closer and self._at(closer):
-            self.open.pop()
-            self._copy(len(closer))
-        elif self._at("{") and self._placeholder(context):
-            pass
-        elif context == "single":
-            self._copy(1)
-        elif self._at("\\"):
-            self._copy(2)
-        elif context == "ansi":
-            self._copy(1)
-        elif self._at("$(("):
-            self._enter("arithmetic", "$((", "))")
-        elif self._at("$("):
-            self._enter("bare", "$(", ")")
-        elif self._at("`"):
-            self._enter("bare", "`", "`")
-        elif context == "bare":
-            self._step_unquoted()
-        elif context == "arithmetic" and self._at("("):
-            self._enter("arithmetic", "(", ")")
-        else:
-            self._copy(1)
+    def _handle(self, kind: str, mark: re.Match[str]) -> None:
+        frame = self.frames[-1]
+        if kind == "brace" and (found := self._placeholder_at(mark.start())):
+            self.pieces.append(self._slot(found))
+            self.position = found.end()
+            return
+        if kind == "document" and (header := _DOCUMENT.match(self.text, mark.start())):
+            self.documents.append((len(self.pieces), header))
+            mark = header
+        elif kind == "escape" and frame.quoting != "bare" and self._placeholder_at(mark.end() - 1):
+            self.position += 1  # only outside quotes does the shell drop the backslash itself
+        elif kind == "close":
+            self.frames.pop()
+        elif kind.startswith("open"):
+            inner = list(_OPENERS[frame.quoting].values())[int(kind.removeprefix("open"))]
+            same_test = frame.in_test and mark[0] not in ("$(", "`")
+            self.frames.append(inner._replace(in_test=True) if same_test else inner)
+        self._copy_to(mark.end())
+        if kind == "newline":
+            for place, header in self.documents:
+                self._document_body(place, header)
+            self.documents = []
 
-    def _step_unquoted(self) -> None:
-        starts_word = self.position == 0 or self.text[self.position - 1] in " \t\n;&|("
-        if self._at("$'"):
-            self._enter("ansi", "$'", "'")
-        elif self._at("'"):
-            self._enter("single", "'", "'")
-        elif self._at('"'):
-            self._enter("double", '"', '"')
-        elif self._at("(("):
-            self._enter("arithmetic", "((", "))")
-        elif self._at("("):
-            self._enter("bare", "(", ")")
-        elif self._at("[[ ") and starts_word:
-            self._enter("bare", "[[", "]]")
-        elif self._at("#") and starts_word:
-            end = self.text.find("\n", self.position)
-            self._copy((len(self.text) if end < 0 else end) - self.position)
-        elif self._at("<<<"):
-            self._copy(3)
-        elif document := _DOCUMENT.match(self.text, self.position):
-            self.documents.append((len(self.output), document))
-            self._copy(len(document[0]))
-        elif self._at("\n"):
-            self._copy(1)
-            while self.documents:
-                self._document_body(*self.documents.pop(0))
-        else:
-            self._copy(1)
+    def _placeholder_at(self, position: int) -> re.Match[str] | None:
+        found = _BRACES.match(self.text, position)
+        return found if found and self.is_placeholder(found[1]) else None
 
-    def _placeholder(self, context: Context) -> bool:
-        found = _BRACES.match(self.text, self.position)
-        if not found:
-            return False
-        if any(c == "arithmetic" for c, _ in self.open[-1:]) or self._in_numeric_test(found):
-            context = "arithmetic"
-        replacement = self.replace(found, context)
-        if replacement is None:
-            return False
-        self.output.append(replacement)
-        self.position = found.end()
-        return True
-
-    def _in_numeric_test(self, found: re.Match[str]) -> bool:
-        """[[ a -gt b ]] evaluates its operands as arithmetic."""
-        if all(closer != "]]" for _, closer in self.open[-2:]) or self.open[-1][1] == "'":
-            return False
+    def _slot(self, found: re.Match[str]) -> Slot:
+        frame = self.frames[-1]
         before = self.text[max(0, found.start() - 40) : found.start()]
         after = self.text[found.end() : found.end() + 40]
-        return bool(
-            re.search(rf'{_NUMERIC_TEST}\s+"?$', before)
-            or re.match(rf'"?\s+{_NUMERIC_TEST}', after)
+        in_numeric_test = frame.in_test and bool(
+            re.search(rf"\s{_NUMERIC_TEST}\s+\S*$", before)
+            or re.match(rf"\S*\s+{_NUMERIC_TEST}\s", after)
+        )
+        return Slot(
+            word=found[1],
+            quoting=frame.quoting,
+            evaluated=frame.quoting == "arithmetic" or in_numeric_test,
+            fills_quotes=frame.quoting == "double" and before[-1:] == after[:1] == '"',
         )
 
     def _document_body(self, header_place: int, header: re.Match[str]) -> None:
@@ -121,35 +154,21 @@ class _Scanner:
         body = self.text[self.position : end.start() if end else None]
         ending = end[0] if end else ""
         self.position += len(body) + len(ending)
-        if delimiter == header[2]:
-            body = _Scanner(body, self.replace, "document").run()
-        elif (expanding := self._unquote(body)) is not None:
+        quoted = delimiter != header[2]
+        frames = [*self.frames, _Frame("verbatim" if quoted else "document")]
+        pieces = _Scanner(body, self.is_placeholder, frames).run()
+        if quoted and any(isinstance(piece, Slot) for piece in pieces):
             # A quoted document expands nothing, so it becomes an unquoted one with escapes.
             plain = re.sub(r"\W", "_", delimiter) or "END"
-            self.output[header_place] = f"<<{header[1]}{plain}"
-            body, ending = expanding, plain if end else ""
-        self.output += [body, ending]
-        self._copy(1)
+            self.pieces[header_place] = f"<<{header[1]}{plain}"
+            pieces = [_escape(piece) if isinstance(piece, str) else piece for piece in pieces]
+            ending = plain if end else ""
+        self.pieces += [*pieces, ending]
+        self._copy_to(self.position + 1)
 
-    def _unquote(self, body: str) -> str | None:
-        """None when the body holds no placeholder."""
-        pieces, copied = [], 0
-        for found in _BRACES.finditer(body):
-            if (replacement := self.replace(found, "document")) is not None:
-                pieces += [_escape(body[copied : found.start()]), replacement]
-                copied = found.end()
-        return "".join([*pieces, _escape(body[copied:])]) if pieces else None
-
-    def _at(self, text: str) -> bool:
-        return self.text.startswith(text, self.position)
-
-    def _copy(self, length: int) -> None:
-        self.output.append(self.text[self.position : self.position + length])
-        self.position += length
-
-    def _enter(self, context: Context, opener: str, closer: str) -> None:
-        self.open.append((context, closer))
-        self._copy(len(opener))
+    def _copy_to(self, end: int) -> None:
+        self.pieces.append(self.text[self.position : end])
+        self.position = end
 
 
 def _escape(text: str) -> str:

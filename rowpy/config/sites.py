@@ -48,8 +48,13 @@ def choose_cluster(name: str | None) -> Cluster:
                 return candidate.complete()
         known = [candidate.cluster.name for candidate in candidates]
         raise ConfigError(f"No cluster is named '{name}'.{did_you_mean(name, known)}")
-    may_ask_dns = not any(_variable_matches(c.cluster.identify) for c in candidates)
-    return next(c for c in candidates if _identifies(c.cluster.identify, may_ask_dns)).complete()
+    # Once a variable names a site, the host name of a built-in one is not worth a DNS look-up.
+    site_is_named = any(_variable_matches(c.cluster.identify) for c in candidates)
+    return next(
+        candidate.complete()
+        for candidate in candidates
+        if _identifies(candidate.cluster.identify, not (site_is_named and candidate.built_in))
+    )
 
 
 def slurm_name() -> str | None:
@@ -94,7 +99,8 @@ def _user_candidates() -> list[Candidate]:
     paths = [f"{own}/clusters.toml", *_toml_files(f"{own}/clusters.d"), f"{rows}/clusters.toml"]
     for folder in filter(None, os.environ.get("ROW_CLUSTERS_PATH", "").split(os.pathsep)):
         paths += _toml_files(folder)
-    return [Candidate(c) for path in paths if os.path.exists(path) for c in _read(path)]
+    # A broken link is an error: passing over it could start cluster jobs on the login node.
+    return [Candidate(c) for path in paths if os.path.lexists(path) for c in _read(path)]
 
 
 def _built_in_candidates() -> list[Candidate]:
@@ -107,17 +113,22 @@ def _built_in_candidates() -> list[Candidate]:
 
 
 def _toml_files(folder: str) -> list[str]:
-    names = sorted(files.names_in(folder))
+    try:
+        names = sorted(files.names_in(folder))
+    except OSError as error:
+        raise ConfigError(
+            f"{folder}: cannot be read as a folder of cluster files: {error.strerror}."
+        ) from None
     return [f"{folder}/{name}" for name in names if name.endswith(".toml") and name[0] != "."]
 
 
 def _read(path: str) -> list[Cluster]:
     folder = os.path.dirname(os.path.abspath(path))
-    return [
-        structs.replace(
-            cluster, template=os.path.join(folder, os.path.expanduser(cluster.template))
-        )
-        if cluster.template
-        else cluster
-        for cluster in toml_file.load(path, ClustersFile).cluster
-    ]
+    return [_with_template_in(folder, c) for c in toml_file.load(path, ClustersFile).cluster]
+
+
+def _with_template_in(folder: str, cluster: Cluster) -> Cluster:
+    if not cluster.template:
+        return cluster
+    template = os.path.join(folder, os.path.expanduser(cluster.template))
+    return structs.replace(cluster, template=template)

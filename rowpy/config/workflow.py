@@ -1,20 +1,17 @@
 """Finds workflow.toml, applies inheritance, and checks the actions against each other."""
 
 import os
-from typing import Any
 
 from msgspec import Struct
 
 from rowpy.config import toml_file
 from rowpy.config.actions import Action
 from rowpy.config.fields import Name, Table, require_single_lines
+from rowpy.config.inheritance import inherit
 from rowpy.support.errors import ConfigError
 from rowpy.support.text import did_you_mean, matches
 
 FILE_NAME = "workflow.toml"
-_MERGED_BY_KEY = ("resources", "group", "needs", "retry", "checkpoint")
-
-Document = dict[str, Any]
 
 
 class Workspace(Table, frozen=True):
@@ -96,46 +93,9 @@ def load_workflow(start: str) -> Workflow:
     document = toml_file.parse(toml_file.read_text(path), path)
     # Checked before inheritance, so that an error names the table where the key was written.
     workspace = toml_file.convert(document, WorkflowFile, path).workspace
-    actions = toml_file.convert({"action": _inherit(document, path)}, WorkflowFile, path).action
+    actions = toml_file.convert({"action": inherit(document, path)}, WorkflowFile, path).action
     _check(actions, path)
     return Workflow(root, workspace, actions, _depths(actions, path))
-
-
-def _inherit(document: Document, path: str) -> list[Document]:
-    default = document.get("default", {}).get("action", {})
-    if "from" in default:
-        raise ConfigError(f"{path}: default.action may not use 'from'. Move it to an action.")
-    tables = document.get("action", [])
-    by_name = {table.get("name", default.get("name", "")): table for table in reversed(tables)}
-    merged = []
-    for number, table in enumerate(tables):
-        source = {}
-        if (name := table.get("from")) is not None:
-            place = f"{path}: action[{number}].from"
-            if name not in by_name:
-                raise ConfigError(
-                    f"{place}: no action is named '{name}'.{did_you_mean(name, by_name)}"
-                )
-            source = by_name[name]
-            if "from" in source:
-                raise ConfigError(
-                    f"{place}: '{name}' uses 'from' itself. Copy from an action that does not."
-                )
-        merged.append(_overlay(_overlay(default, source), table))
-    return merged
-
-
-def _overlay(base: Document, own: Document) -> Document:
-    merged = base | own
-    merged.pop("from", None)
-    for key in _MERGED_BY_KEY:
-        if key in merged:
-            merged[key] = base.get(key, {}) | own.get(key, {})
-    merged["submit_options"] = options = dict(base.get("submit_options", {}))
-    for cluster, table in own.get("submit_options", {}).items():
-        given = {key: value for key, value in table.items() if (key, value) != ("custom", [])}
-        options[cluster] = options.get(cluster, {}) | given
-    return merged
 
 
 def _check(actions: tuple[Action, ...], path: str) -> None:
@@ -163,10 +123,10 @@ def _depths(actions: tuple[Action, ...], path: str) -> dict[str, int]:
     previous = {action.name: action.previous_actions for action in actions}
     depths: dict[str, int] = {}
     for start in previous:
-        trail = {start: None}  # an ordered set
+        trail = {start: iter(previous[start])}  # each name on the way, and what it still needs
         while trail:
             name = next(reversed(trail))
-            unknown = next((p for p in previous[name] if p not in depths), None)
+            unknown = next((p for p in trail[name] if p not in depths), None)
             if unknown is None:
                 depths[name] = max((depths[p] + 1 for p in previous[name]), default=0)
                 trail.popitem()
@@ -177,5 +137,5 @@ def _depths(actions: tuple[Action, ...], path: str) -> dict[str, int]:
                     "Remove one of those links."
                 )
             else:
-                trail[unknown] = None
+                trail[unknown] = iter(previous[unknown])
     return depths

@@ -8,6 +8,7 @@ from rowpy.support import files
 from rowpy.support.errors import ConfigError
 
 SIGNAC_VALUE_FILE = "signac_statepoint.json"
+_VALUE_FILE_HINT = '# value_file = "value.json"  # JSON in each directory, to select and sort by\n'
 
 
 def create_project(folder: str, workspace: str, signac: bool) -> str:
@@ -18,9 +19,7 @@ def create_project(folder: str, workspace: str, signac: bool) -> str:
         raise ConfigError(f"{workspace!r} cannot be the name of a workspace.")
     keys = to_toml({"path": workspace, "value_file": SIGNAC_VALUE_FILE if signac else None})
     if not signac:
-        keys += (
-            '# value_file = "value.json"  # a JSON file in each directory, to select and sort by\n'
-        )
+        keys += _VALUE_FILE_HINT
     starter = files.read(f"{files.shipped('templates')}/starter.toml").decode()
     os.makedirs(os.path.join(folder, workspace), exist_ok=True)
     path = os.path.join(folder, FILE_NAME)

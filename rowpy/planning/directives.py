@@ -22,8 +22,21 @@ _SHORT = {
     "t": "time",
     "x": "exclude",
 }
+# The long options that matter. sbatch also takes any start of one that no other option shares.
+_LONG = (
+    *_SHORT.values(),
+    *("comment", "cpus-per-gpu", "exclusive", "gpus-per-node", "gpus-per-task", "gres"),
+    *("mem", "mem-per-cpu", "mem-per-gpu", "ntasks-per-gpu", "spread-job"),
+)
 _PIECE = re.compile(
-    r"""(\s+)|(#.*)|"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|(\\.?|[^\s#"'\\]+)|(.)"""
+    r"""
+      (?P<gap> \s+ | \#.* )
+    | " (?P<double> (?: \\. | [^"\\] )* ) "
+    | ' (?P<single> (?: \\. | [^'\\] )* ) '
+    | (?P<bare> \\.? | [^\s#"'\\]+ )
+    | (?P<unclosed> . )
+    """,
+    re.ASCII | re.VERBOSE,
 )
 
 
@@ -39,18 +52,15 @@ def directive(option: str, value: object = None) -> str:
 
 def split_words(line: str) -> list[str]:
     """Raises ValueError for an unclosed quote."""
-    words, between = [], True
+    words: list[list[str]] = [[]]
     for piece in _PIECE.finditer(line):
-        if piece[6]:
-            raise ValueError(f"{line!r} has an unclosed quote")
-        if piece[1] or piece[2]:
-            between = True
-            continue
-        if between:
-            words.append("")
-        words[-1] += re.sub(r"\\(.)", r"\1", piece[piece.lastindex or 0])
-        between = False
-    return words
+        if piece["unclosed"]:
+            raise ValueError(f"{line[:200]!r} has an unclosed quote")
+        if piece["gap"]:
+            words.append([])
+        else:
+            words[-1].append(re.sub(r"\\(.?)", r"\1", piece[str(piece.lastgroup)]))
+    return ["".join(pieces) for pieces in words if pieces]
 
 
 def options_in(lines: Iterable[str]) -> dict[str, str]:
@@ -58,8 +68,8 @@ def options_in(lines: Iterable[str]) -> dict[str, str]:
     options, waiting = {}, None
     for word in (word for line in lines for word in split_words(line)):
         if word.startswith("--"):
-            name, equals, value = word[2:].partition("=")
-            name = "clusters" if name == "cluster" else name
+            written, equals, value = word[2:].partition("=")
+            name = _in_full(written)
             options[name], waiting = value, None if equals else name
         elif word.startswith("-"):
             name = _SHORT.get(word[1:2], word[1:2])
@@ -67,3 +77,8 @@ def options_in(lines: Iterable[str]) -> dict[str, str]:
         elif waiting:
             options[waiting], waiting = word, None
     return options
+
+
+def _in_full(name: str) -> str:
+    starting_so = [option for option in _LONG if option.startswith(name)]
+    return starting_so[0] if len(starting_so) == 1 else name

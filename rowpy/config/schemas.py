@@ -1,0 +1,36 @@
+"""JSON Schemas of the configuration files, made from the types that read them."""
+
+from typing import Any
+
+import msgspec
+
+from rowpy.config.clusters import ClustersFile
+from rowpy.config.durations import Delay
+from rowpy.config.fields import Choice
+from rowpy.config.launchers import LaunchersFile
+from rowpy.config.workflow import WorkflowFile
+
+FILE_TYPES = {"workflow": WorkflowFile, "clusters": ClustersFile, "launchers": LaunchersFile}
+
+
+def json_schema(name: str) -> dict[str, Any]:
+    schema = msgspec.json.schema(FILE_TYPES[name], schema_hook=_duration)
+    choices = {table.__name__ for table in Choice.__subclasses__()}
+    for title, table in schema["$defs"].items():
+        if title in choices:
+            table |= {"minProperties": 1, "maxProperties": 1}
+        if "properties" in table:
+            table["properties"] = {key: _for_toml(one) for key, one in table["properties"].items()}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _duration(kind: type) -> dict[str, Any]:
+    text = {"type": "string", "examples": ["02:30:00", "45m", "3 days"]}
+    return {"anyOf": [text, {"const": 0}]} if kind is Delay else text
+
+
+def _for_toml(key: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no null. A missing key is inherited, so a default would mislead."""
+    key.pop("default", None)
+    options = [option for option in key.get("anyOf", [key]) if option != {"type": "null"}]
+    return {"anyOf": options} if options[1:] else options[0]
