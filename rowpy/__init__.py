@@ -11,7 +11,7 @@ else:
 
     def __getattr__(name: str) -> object:
         # The command line imports this package too, and must not pay for the whole API.
-        if name == "__all__" or name[0].isupper():
+        if name == "__all__" or name[:1].isupper():
             return getattr(import_module("rowpy.api"), name)
         raise AttributeError(f"module 'rowpy' has no attribute '{name}'")
 

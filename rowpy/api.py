@@ -7,6 +7,7 @@ from rowpy.reports.directories import Directory
 from rowpy.reports.jobs import LiveJob
 from rowpy.reports.plans import PlannedJob
 from rowpy.reports.status import ActionStatus
+from rowpy.reports.usage import ActionUsage
 from rowpy.support.errors import (
     ConfigError,
     Error,
@@ -20,6 +21,7 @@ from rowpy.support.errors import (
 
 __all__ = [
     "ActionStatus",
+    "ActionUsage",
     "ConfigError",
     "Directory",
     "Error",

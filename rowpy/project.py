@@ -3,28 +3,39 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import cached_property, wraps
+from numbers import Real
 from typing import ParamSpec, TypeVar
 
+from msgspec.structs import replace
+
+from rowpy.arguments import (
+    Conditions,
+    Names,
+    Path,
+    require,
+    require_amount,
+    require_count,
+    scope_of,
+)
+from rowpy.config.durations import DAY
 from rowpy.execution import cancelling, cleaning, rehearsal, submitting
-from rowpy.execution.context import Context, Settings
+from rowpy.execution.context import MOST_IO_THREADS, Context, Settings
 from rowpy.execution.proposing import propose
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.running import Run
-from rowpy.execution.surveying import Scope, survey
+from rowpy.execution.surveying import survey
 from rowpy.execution.tally import RunSummary
 from rowpy.planning import plan as planning
 from rowpy.reports import plans
 from rowpy.reports.directories import Directory, list_directories
 from rowpy.reports.jobs import LiveJob, describe_job, find_jobs
 from rowpy.reports.status import ActionStatus, by_name, statuses
-from rowpy.support.errors import ConfigError, Error, StalePlanError
+from rowpy.reports.usage import ActionUsage, usage_report
+from rowpy.support.errors import Error, StalePlanError
 from rowpy.support.feedback import Feedback
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Path = str | os.PathLike[str]
-Names = Path | Iterable[Path] | None
-Conditions = str | Iterable[str]
 
 
 def _own_errors(method: Callable[P, T]) -> Callable[P, T]:
@@ -45,15 +56,22 @@ class Plan:
 
     def __init__(self, context: Context, plan: planning.Plan) -> None:
         self._context, self._plan = context, plan
+        self._renderer = rehearsal.vet(context, plan)
 
     @cached_property
     def jobs(self) -> list[plans.PlannedJob]:
-        return [plans.planned_job(job) for job in self._plan.jobs]
+        """For reading: a change to this list does not change what is submitted."""
+        jobs = map(plans.planned_job, self._plan.jobs)
+        return [replace(job, directories=list(job.directories)) for job in jobs]
 
     @property
     def maximum_cost(self) -> float | None:
-        """In the cluster's price unit; None if any job's price is unknown."""
+        """In `price_unit`; None if any job's price is unknown."""
         return self._plan.maximum_cost
+
+    @property
+    def price_unit(self) -> str | None:
+        return self._plan.cluster.price_unit
 
     @property
     def warnings(self) -> list[str]:
@@ -62,25 +80,24 @@ class Plan:
     @_own_errors
     def scripts(self) -> list[str]:
         """The scripts, as a dry run prints them."""
-        return list(
-            rehearsal.scripts_of(
-                self._context, self._plan, rehearsal.vet(self._context, self._plan)
-            )
-        )
+        return list(rehearsal.scripts_of(self._context, self._plan, self._renderer))
 
     def __repr__(self) -> str:
         return f"<Plan: {plans.ceiling_line(self._plan) if self._plan.jobs else 'no jobs'}>"
 
 
 class Project:
-    """A workflow and its workspace. Every call reads them afresh, so nothing here goes stale.
+    """A workflow and its workspace: see `Project.open`. Every call reads them afresh.
 
-    In each method, `directories` (names or paths), `action` (a pattern with * and ?) and `where`
-    (conditions such as "/temperature > 1.5") narrow what it is about.
+    In each method, `directories` (names, paths or Directory records), `action` (a pattern with *
+    and ?) and `where` (conditions such as "/temperature > 1.5") narrow what it is about.
     """
 
-    def __init__(self, root: str, settings: Settings) -> None:
-        self.root, self._settings = root, settings
+    def __init__(self, path: Path = ".", settings: Settings | None = None) -> None:
+        require(isinstance(path, str | os.PathLike), "path", "a path", path)
+        require(os.path.exists(path), "path", "a folder that exists", path)
+        self._settings = settings or Settings()
+        self.root: str = Context(os.fspath(path), self._settings, Feedback()).workflow.root
 
     @classmethod
     @_own_errors
@@ -93,26 +110,26 @@ class Project:
         io_threads: int | None = None,
     ) -> "Project":
         """Open the project at or above `path`. Options default to ROW_CLUSTER and the like."""
-        _require_at_least(1, io_threads=io_threads)
-        settings = Settings(cluster, cached, io_threads)
-        return cls(Context(os.fspath(path), settings, Feedback()).workflow.root, settings)
+        require_count("io_threads", io_threads, 1, MOST_IO_THREADS)
+        return cls(path, Settings(cluster, cached, io_threads))
 
     def __repr__(self) -> str:
         return f"<Project {self.root}>"
 
     @property
+    @_own_errors
     def cluster(self) -> str:
+        """The name of the cluster in use."""
         return self._context().cluster.name
 
     @_own_errors
     def status(
-        self, directories: Names = None, *, action: str | None = None, where: Conditions = ()
+        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> dict[str, ActionStatus]:
         """Counts by name, summed over the actions that share one."""
-        context = self._context()
-        return by_name(
-            statuses(survey(context, _scope(directories, where)), context.actions(action))
-        )
+        context = self._context(action)
+        found = survey(context, scope_of(directories, where))
+        return by_name(statuses(found, context.actions(action)))
 
     @_own_errors
     def directories(
@@ -120,25 +137,29 @@ class Project:
         directories: Names = None,
         *,
         action: str | None = None,
-        status: str | Iterable[str] = (),
-        where: Conditions = (),
+        status: str | Iterable[str] | None = None,
+        where: Conditions = None,
     ) -> list[Directory]:
         """With their values. `action` is a name here, and `status` may also be "failed"."""
         filters = [status] if isinstance(status, str) else list(status or ())
-        listing = list_directories(
-            self._context(), _scope(directories, where), action, filters, [""]
-        )
+        context, scope = self._context(action), scope_of(directories, where)
+        listing = list_directories(context, scope, action, filters, [""])
         return listing.records(listing.values(""))
 
     @_own_errors
     def jobs(
-        self, directories: Names = None, *, action: str | None = None, where: Conditions = ()
+        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> list[LiveJob]:
-        context = self._context()
-        return [
-            describe_job(context, j)
-            for j in find_jobs(context, _scope(directories, where), action)[0]
-        ]
+        """The live jobs on this cluster."""
+        context = self._context(action)
+        found, _ = find_jobs(context, scope_of(directories, where), action)
+        return [describe_job(context, job) for job in found]
+
+    @_own_errors
+    def report(self, *, action: str | None = None) -> list[ActionUsage]:
+        """What ended jobs used, against what they asked for."""
+        context = self._context(action)
+        return usage_report(context, context.actions(action))
 
     @_own_errors
     def plan(
@@ -146,7 +167,7 @@ class Project:
         directories: Names = None,
         *,
         action: str | None = None,
-        where: Conditions = (),
+        where: Conditions = None,
         n: int | None = None,
         chain: bool = False,
         keep_going: bool = False,
@@ -154,22 +175,23 @@ class Project:
         arrays: bool = True,
         budget: float | None = None,
     ) -> Plan:
-        """The options are those of `rowpy submit`."""
-        _require_at_least(0, n=n, budget=budget)
-        context, manner = self._context(), planning.Manner(chain, keep_going, arrays)
-        plan = propose(
-            context, _scope(directories, where), context.actions(action), manner, n, skip_failed
-        )
+        """Check and describe what `rowpy submit` would send, given the same options."""
+        require_count("n", n, 0)
+        require_amount("budget", budget)
+        context, scope = self._context(action), scope_of(directories, where)
+        manner = planning.Manner(chain=chain, keep_going=keep_going, arrays=arrays)
+        plan = propose(context, scope, context.actions(action), manner, n, skip_failed)
         if budget is not None:
             planning.require_within(budget, plan.jobs, plan.cluster)
         return Plan(context, plan)
 
     @_own_errors
     def submit(self, plan: Plan) -> Receipt:
-        """Submit all of the plan, or raise StalePlanError and submit none of it."""
-        context = self._context()
+        """Submit the plan. If any of it has gone stale, raise StalePlanError and submit none."""
+        require(isinstance(plan, Plan), "plan", "what Project.plan() returns", plan)
         if plan._plan.workflow.root != self.root:
-            raise StalePlanError("The plan was made for another project.")
+            raise StalePlanError(f"The plan was made for the project {plan._plan.workflow.root}.")
+        context = self._context()
         renderer = submitting.prepare(context, plan._plan)
         return submitting.carry_out(context, plan._plan, renderer, all_or_none=True)
 
@@ -179,47 +201,38 @@ class Project:
         directories: Names = None,
         *,
         action: str | None = None,
-        where: Conditions = (),
+        where: Conditions = None,
         jobs: int | None = None,
         interval: float = 30,
         budget: float | None = None,
         arrays: bool = True,
     ) -> RunSummary:
         """Keep submitting until nothing more can progress. Failed jobs are in the summary."""
-        _require_at_least(1, jobs=jobs)
-        _require_at_least(0, budget=budget, interval=interval)
-        context = self._context()
-        scope, actions = _scope(directories, where), context.actions(action)
+        require_count("jobs", jobs, 1)
+        require_amount("budget", budget)
+        is_pause = isinstance(interval, Real) and 0 < interval <= DAY
+        require(is_pause, "interval", f"a number of seconds above 0, up to {DAY}", interval)
+        context = self._context(action)
+        scope, actions = scope_of(directories, where), context.actions(action)
         run = Run(context, scope, actions, budget=budget, most_jobs=jobs, arrays=arrays)
         return run.go(interval, lambda _: None)
 
     @_own_errors
     def cancel(
-        self, directories: Names = None, *, action: str | None = None, where: Conditions = ()
+        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> list[LiveJob]:
         """Cancel every live job that has any of the directories, and return those jobs."""
-        context = self._context()
-        chosen, _ = find_jobs(context, _scope(directories, where), action)
+        context = self._context(action)
+        chosen, _ = find_jobs(context, scope_of(directories, where), action)
         return [describe_job(context, job) for job in cancelling.cancel(context, chosen)]
 
     @_own_errors
     def clear_failed(
-        self, directories: Names = None, *, action: str | None = None, where: Conditions = ()
+        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> int:
         """Remove failed marks, and return how many."""
-        return cleaning.clear_marks(self._context(), _scope(directories, where), action)
+        return cleaning.clear_marks(self._context(action), scope_of(directories, where), action)
 
-    def _context(self) -> Context:
+    def _context(self, action: str | None = None) -> Context:
+        require(isinstance(action, str | None), "action", "a string", action)
         return Context(self.root, self._settings, Feedback())
-
-
-def _scope(directories: Names, where: Conditions) -> Scope:
-    names = [directories] if isinstance(directories, str | os.PathLike) else directories
-    paths = None if names is None else [os.fspath(name) for name in names]
-    return Scope.of(paths, [where] if isinstance(where, str) else where)
-
-
-def _require_at_least(least: int, **figures: float | None) -> None:
-    for name, value in figures.items():
-        if value is not None and not value >= least:
-            raise ConfigError(f"{name} must be at least {least}, not {value}.")

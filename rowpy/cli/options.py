@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from rowpy import __version__
-from rowpy.cli.terminal import terminal
+from rowpy.cli.terminal import print_text, terminal
 
 if TYPE_CHECKING:
     from rowpy.execution.context import Context, Settings
@@ -20,11 +20,11 @@ _given: dict[str, Any] = {}
 """Global options may stand before or after the command, so every level adds to this."""
 
 
-def _completer(name: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
-    def complete(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+def _completer(kind: str) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
+    def complete(ctx: click.Context, param: click.Parameter, start: str) -> list[Any]:
         from rowpy.cli.completion import candidates
 
-        return candidates(name, start)
+        return candidates(kind, start)
 
     return complete
 
@@ -33,41 +33,46 @@ complete_action, complete_directory = _completer("action"), _completer("director
 
 
 def with_global_options(command: click.Command) -> click.Command:
-    def keep(ctx: click.Context, param: click.Parameter, value: Any) -> None:
-        name = str(param.name)
-        if name in ("verbose", "quiet"):
-            terminal.verbosity += value if name == "verbose" else -value
-        elif (
-            ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
-            or name not in _given
-        ):
-            _given[name] = value or None
-            if name == "color":
-                terminal.color = value
-            elif name == "no_progress":
-                terminal.show_progress = not value
+    def option(*names: str, callback: Any = _keep, **settings: Any) -> click.Option:
+        return click.Option(names, expose_value=False, callback=callback, **settings)
 
-    def option(*names: str, **settings: Any) -> click.Option:
-        return click.Option(names, expose_value=False, callback=keep, **settings)
-
+    # The first three variables are read where the Python API reads them.
     command.params += [
         option("--cluster", metavar="NAME", shell_complete=_completer("cluster"),
-               help="Use this cluster, not the one that is identified.  [ROW_CLUSTER]"),
+               help="Use this cluster, not the one that is identified.  [env var: ROW_CLUSTER]"),
         option("--cached", is_flag=True,
-               help="Trust the index, except where jobs have worked.  [ROW_CACHED]"),
+               help="Trust the index, except where jobs have worked.  [env var: ROW_CACHED]"),
         option("--io-threads", type=click.IntRange(1, 1024), metavar="N",
-               help="Threads for a slow file system; 8 by default.  [ROW_IO_THREADS]"),
-        option("--color", type=click.Choice(["auto", "always", "never"]), default="auto",
-               envvar="ROW_COLOR", help="When to use colour.  [ROW_COLOR]"),
-        option("--no-progress", is_flag=True, envvar="ROW_NO_PROGRESS",
-               help="Show no progress bars.  [ROW_NO_PROGRESS]"),
+               help="Threads for a slow file system; 8 by default.  [env var: ROW_IO_THREADS]"),
+        option("--color", type=click.Choice(["auto", "always", "never"]), metavar="WHEN",
+               envvar="ROW_COLOR", show_envvar=True,
+               help="Use colour: auto (on a terminal), always or never."),
+        option("--no-progress", is_flag=True, envvar="ROW_NO_PROGRESS", show_envvar=True,
+               help="Show no progress bars."),
         option("--clear-progress", is_flag=True, hidden=True),  # bars always clear
         option("-v", "--verbose", count=True, help="Say more."),
         option("-q", "--quiet", count=True, help="Say less; twice hides warnings too."),
+        option("-V", "--version", is_flag=True, is_eager=True, callback=_print_version,
+               help="Show the version and exit."),
     ]  # fmt: skip
-    return click.version_option(__version__, "-V", "--version", message="rowpy %(version)s")(
-        command
-    )
+    return command
+
+
+def _keep(ctx: click.Context, param: click.Parameter, value: Any) -> None:
+    name = str(param.name)
+    typed = ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+    if name in ("verbose", "quiet"):
+        terminal.verbosity += (value or 0) * (1 if name == "verbose" else -1)
+    elif typed or name not in _given:  # a variable must not undo what an earlier level was given
+        _given[name] = value or None
+        terminal.color = _given.get("color") or "auto"
+        terminal.show_progress = not _given.get("no_progress")
+
+
+def _print_version(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        print_text(f"rowpy {__version__}\n")
+        ctx.exit()
 
 
 def directories(function: F) -> F:
@@ -94,7 +99,7 @@ pattern = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_header = click.option("--no-header", is_flag=True, help="Leave out the table's header.")
 yes = click.option(
-    "-y", "--yes", is_flag=True, envvar="ROW_YES", help="Do not ask first.  [ROW_YES]"
+    "-y", "--yes", is_flag=True, envvar="ROW_YES", show_envvar=True, help="Do not ask first."
 )
 no_array = click.option("--no-array", is_flag=True, help="Send each job by itself, not in arrays.")
 

@@ -1,5 +1,6 @@
 """Things that redraw in place. rich is imported only when one of them shows."""
 
+import sys
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -7,12 +8,14 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
+from rowpy.cli.terminal import encodable
+
 
 class Bar:
     def __init__(self, label: str, colored: bool) -> None:
         # Without auto_refresh there is no thread, so a check can still fork.
         self._progress = Progress(
-            TextColumn(label),
+            TextColumn(label, markup=False),
             BarColumn(),
             MofNCompleteColumn(),
             console=Console(stderr=True, no_color=not colored),
@@ -35,7 +38,12 @@ class LiveLines:
     """Lines that stay below whatever else is printed to stderr meanwhile."""
 
     def __init__(self, stderr: bool) -> None:
-        self._live = Live(console=Console(stderr=stderr), auto_refresh=False, redirect_stdout=False)
+        self._live = Live(
+            console=Console(stderr=stderr, no_color=False),  # the lines bring their own colours
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=sys.stderr.isatty(),
+        )
 
     def __enter__(self) -> "LiveLines":
         self._live.start()
@@ -45,4 +53,5 @@ class LiveLines:
         self._live.stop()
 
     def show(self, lines: Sequence[str]) -> None:
-        self._live.update(Text.from_ansi("\n".join(lines), no_wrap=True), refresh=True)
+        text = encodable("\n".join(lines), self._live.console.encoding)
+        self._live.update(Text.from_ansi(text, no_wrap=True), refresh=True)

@@ -1,5 +1,7 @@
 """`rowpy report`."""
 
+from math import ceil
+
 import click
 
 from rowpy.cli import options
@@ -7,10 +9,11 @@ from rowpy.cli.terminal import print_json, print_lines, terminal
 from rowpy.config.clusters import Cluster
 from rowpy.config.durations import format_duration
 from rowpy.planning.plan import priced
-from rowpy.reports.usage import ActionUsage, usage_report
+from rowpy.reports.usage import ActionUsage, Bin, usage_report
 from rowpy.support.text import counted, figure, printable
 
-_BAR_WIDTH = 30
+_WIDEST_BAR = 30
+_UNKNOWN = "unknown"
 
 
 @click.command("report", epilog="Example: rowpy report -a simulate")
@@ -22,53 +25,86 @@ def command(pattern: str | None, as_json: bool) -> None:
     usages = usage_report(context, context.actions(pattern))
     if as_json:
         print_json({"actions": usages, "price_unit": context.cluster.price_unit})
-        return
-    if not usages:
+    elif usages:
+        lines = [line for usage in usages for line in _section(usage, context.cluster)]
+        print_lines(map(printable, [*lines, *_suggestions(usages)]))
+    else:
         terminal.tell("No job has ended yet.")
-        return
-    lines = [line for usage in usages for line in _lines(usage, context.cluster)]
-    advised = [usage for usage in usages if usage.suggestions]
-    lines.append(
-        "These lines of workflow.toml would fit better:"
-        if advised
-        else "The figures in workflow.toml fit what is known."
-    )
-    for usage in advised:
-        lines += ["", f"# in the action '{usage.action}'", *usage.suggestions]
-    print_lines(map(printable, lines))
 
 
-def _lines(usage: ActionUsage, cluster: Cluster) -> list[str]:
-    walltime = memory = "unknown"
-    if usage.median_seconds is not None and usage.longest_seconds is not None:
-        median, longest = map(format_duration, (usage.median_seconds, usage.longest_seconds))
-        walltime = f"median {median}, longest {longest}"
-    walltime += f"; asked for up to {format_duration(usage.requested_seconds)}"
-    if usage.walltime_fraction is not None:
-        walltime += f" ({usage.walltime_fraction:.0%} used)"
-    if usage.peak_memory_mb is not None:
-        memory = f"{figure(usage.peak_memory_mb)} MB per {usage.memory_per.upper()}"
-    if usage.requested_memory_mb:
-        memory += f"; asked for {usage.requested_memory_mb:,} MB"
+def _section(usage: ActionUsage, cluster: Cluster) -> list[str]:
+    failures = [f"{cause} ({counted(n, 'directory')})" for cause, n in usage.failures.items()]
+    efficiency = usage.cpu_efficiency
     facts = {
-        "Walltime": walltime,
-        "CPU efficiency": "unknown"
-        if usage.cpu_efficiency is None
-        else f"{usage.cpu_efficiency:.0%}",
-        "Peak memory": memory,
-        "Cost": "unknown" if usage.cost is None else priced(usage.cost, cluster),
-        "Failures": ", ".join(f"{count:,} {cause}" for cause, count in usage.failures.items())
-        or "none",
+        "Walltime": [_walltime(usage)],
+        "CPU efficiency": [_UNKNOWN if efficiency is None else _percent(efficiency)],
+        "Peak memory": [_memory(usage)],
+        "Cost": [_cost(usage, cluster)],
+        "Failures": failures or ["none"],
+        "Run times": _histogram(usage.histogram),
+        "Note": usage.notes,
     }
-    lines = [f"{usage.action}: {counted(usage.jobs, 'job')}"]
-    lines += [f"  {name:16}{text}" for name, text in facts.items()]
-    labels = [
-        f"{format_duration(b.from_seconds)} to {format_duration(b.to_seconds)}"
-        for b in usage.histogram
-    ]
-    tallest = max((each.jobs for each in usage.histogram), default=1)
-    for number, (label, each) in enumerate(zip(labels, usage.histogram)):
-        bar = "#" * -(-each.jobs * min(_BAR_WIDTH, tallest) // tallest)
-        title = "" if number else "Run times"
-        lines.append(f"  {title:16}{label:{max(map(len, labels))}}  {bar} {each.jobs:,}")
+    lines = [f"{_title(usage)}: {counted(usage.jobs, 'job')}"]
+    for name, texts in facts.items():
+        lines += [f"  {'' if number else name:16}{text}" for number, text in enumerate(texts)]
     return [*lines, ""]
+
+
+def _suggestions(usages: list[ActionUsage]) -> list[str]:
+    advised = [usage for usage in usages if usage.suggestions]
+    if not advised:
+        return ["These jobs give no reason to change the resources in workflow.toml."]
+    lines = ["These lines of workflow.toml would fit better:"]
+    for usage in advised:
+        lines += ["", f"# {_title(usage)}", *usage.suggestions]
+    return lines
+
+
+def _title(usage: ActionUsage) -> str:
+    return usage.action + (f" (number {usage.number} of that name)" if usage.number else "")
+
+
+def _walltime(usage: ActionUsage) -> str:
+    asked = f"asked for up to {format_duration(usage.requested_seconds)}"
+    if usage.median_seconds is None or usage.longest_seconds is None:
+        return f"{_UNKNOWN}; {asked}"
+    used = f"median {_duration(usage.median_seconds)}, longest {_duration(usage.longest_seconds)}"
+    return f"{used}; {asked} ({_percent(usage.walltime_fraction or 0)} used)"
+
+
+def _memory(usage: ActionUsage) -> str:
+    peak, asked, per = usage.peak_memory_mb, usage.requested_memory_mb, usage.memory_per.upper()
+    used = _UNKNOWN if peak is None else f"{ceil(peak):,} MB per {per}"
+    return f"{used}; asked for up to {asked:,} MB per {per}" if asked else used
+
+
+def _cost(usage: ActionUsage, cluster: Cluster) -> str:
+    if usage.cpu_hours is None:
+        return _UNKNOWN
+    hours = {"CPU": usage.cpu_hours, "GPU": usage.gpu_hours}
+    used = " + ".join(f"{figure(amount)} {unit}-hours" for unit, amount in hours.items() if amount)
+    used = used or f"0 {usage.memory_per.upper()}-hours"
+    if usage.cost is None:
+        return f"{used}; price {_UNKNOWN}"
+    unpriced = counted(usage.jobs_without_cost, "job")
+    rest = f", and {unpriced} of {_UNKNOWN} price" if usage.jobs_without_cost else ""
+    return f"{used}; {priced(usage.cost, cluster)}{rest}"
+
+
+def _histogram(bins: list[Bin]) -> list[str]:
+    if not bins:
+        return [_UNKNOWN]
+    labels = [f"{format_duration(b.from_seconds)} to {format_duration(b.to_seconds)}" for b in bins]
+    width, scale = max(map(len, labels)), min(1, _WIDEST_BAR / max(each.jobs for each in bins))
+    return [
+        f"{label:{width}}  " + f"{'#' * ceil(each.jobs * scale)} {each.jobs:,}".lstrip()
+        for label, each in zip(labels, bins)
+    ]
+
+
+def _duration(seconds: float) -> str:
+    return format_duration(seconds) if seconds >= 1 else "under 1s"
+
+
+def _percent(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction >= 0.01 else "under 1%"

@@ -11,8 +11,12 @@ import click
 from rowpy.cli.options import with_global_options
 from rowpy.cli.terminal import terminal
 from rowpy.support.errors import Error
+from rowpy.support.text import did_you_mean
 
 COMPLETION_VARIABLE = "_ROWPY_COMPLETE"
+"""Set by the shell's hook when it asks for candidates."""
+COMMANDS = "init show submit run explain logs cancel report discover scan clean"
+SHOW_COMMANDS = "status directories jobs actions graph cluster launchers schema"
 
 
 class LazyGroup(click.Group):
@@ -34,26 +38,28 @@ class LazyGroup(click.Group):
         return self.commands[cmd_name]
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if args[0] not in self._names and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from rowpy.support.text import did_you_mean
-
-            ctx.fail(f"No such command '{args[0]}'.{did_you_mean(args[0], self._names)}")
+        if args[0] == "help":
+            args = [*args[1:], "--help"]
+        name = args[0]
+        if name not in self._names and not name.startswith("-") and not ctx.resilient_parsing:
+            hint = did_you_mean(name, self._names)
+            if name in SHOW_COMMANDS.split():
+                hint = f" Did you mean 'show {name}'?"
+            ctx.fail(f"No such command '{name}'.{hint}")
         return super().resolve_command(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
-        except BrokenPipeError:  # the reader, such as `head`, has seen enough
-            return None
-        return result
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Wraps each command's first sentence, where click would cut it short."""
+        commands = {name: self.get_command(ctx, name) for name in self._names}
+        with formatter.section("Commands"):
+            formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in commands.items() if c])
 
 
 def root_group() -> click.Command:
     group = LazyGroup(
         "rowpy",
         "",
-        "init show submit run explain logs cancel report discover scan clean",
+        COMMANDS,
         help="Run the same steps over many directories, on this machine or a Slurm cluster.",
         epilog="Example: rowpy init sweep && cd sweep && mkdir workspace/a && rowpy run",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -62,30 +68,63 @@ def root_group() -> click.Command:
 
 
 def run(arguments: list[str]) -> int:
+    """Carry out a command line, and return the exit code."""
+    _fill_closed_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
     try:
-        if not arguments and os.environ.get("COMPLETE") and COMPLETION_VARIABLE not in os.environ:
-            from rowpy.cli.completion import print_hook
-
-            print_hook(root_group(), os.environ["COMPLETE"], COMPLETION_VARIABLE)
-            return 0
-        code = root_group().main(arguments, "rowpy", COMPLETION_VARIABLE, standalone_mode=False)
-    except click.ClickException as error:
-        error.show()
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 0
+    except click.UsageError as error:
+        _explain_usage(error)
         return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except KeyboardInterrupt:
         terminal.error("Interrupted.")
         return 130
-    except Error as error:
+    except (Error, click.ClickException) as error:
         terminal.error(str(error))
-        return 1
     except OSError as error:
-        terminal.error(
-            f"{error.filename}: {error.strerror}."
-            if error.filename
-            else f"{error.strerror or error}."
-        )
-        return 1
-    return code or 0
+        place = f"{error.filename}: " if error.filename else ""
+        terminal.error(f"{place}{error.strerror or error}.")
+    finally:
+        terminal.clear_bar()
+    return 1
+
+
+def _dispatch(arguments: list[str]) -> int:
+    group = root_group()
+    if shell := os.environ.get(COMPLETION_VARIABLE):
+        from rowpy.cli.completion import print_candidates
+
+        return print_candidates(group, shell, *arguments[:2])
+    if not arguments and (shell := os.environ.get("COMPLETE")):
+        from rowpy.cli.completion import print_hook
+
+        print_hook(shell)
+        return 0
+    try:
+        with group.make_context("rowpy", arguments) as ctx:
+            return group.invoke(ctx) or 0
+    except click.exceptions.Exit as early:  # --help and --version
+        return early.exit_code
+
+
+def _explain_usage(error: click.UsageError) -> None:
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        error.show()
+        return
+    hint = f"\nSee `{error.ctx.command_path} --help`." if error.ctx else ""
+    terminal.error(error.format_message() + hint)
+
+
+def _fill_closed_streams() -> None:
+    """Else the next file that is opened, perhaps the ledger's, would take a stream's number."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, "r" if name == "stdin" else "w"))

@@ -1,11 +1,11 @@
 """`rowpy show`."""
 
-from rowpy.cli.root import LazyGroup
+from rowpy.cli.root import SHOW_COMMANDS, LazyGroup
 
 command = LazyGroup(
     "show",
     "show_",
-    "status directories jobs actions graph cluster launchers schema",
+    SHOW_COMMANDS,
     help="Show the state of the project, or its configuration.",
     epilog="Example: rowpy show status",
 )

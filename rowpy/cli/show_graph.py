@@ -22,10 +22,12 @@ def command(
     as_json: bool,
 ) -> None:
     """Draw the workflow with its counts."""
+    if mermaid and as_json:
+        raise click.UsageError("--mermaid and --json contradict each other.")
     context = options.open_project()
     found = survey(context, options.scope_of(directories, where))
     nodes = graph_of(context.workflow, by_name(statuses(found, context.actions(pattern))))
     if as_json:
         print_json({"actions": nodes})
     else:
-        print_lines(as_mermaid(nodes) if mermaid else as_text(nodes))
+        print_lines(as_mermaid(nodes) if mermaid and nodes else as_text(nodes))

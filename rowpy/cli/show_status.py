@@ -1,19 +1,15 @@
 """`rowpy show status`."""
 
-import os
 import sys
-import time
-from collections.abc import Callable
 
 import click
 
 from rowpy.cli import options
 from rowpy.cli.status_table import status_table
-from rowpy.cli.terminal import print_json, print_lines, terminal
+from rowpy.cli.terminal import print_json, print_lines, terminal, width_of
+from rowpy.execution.context import Context
 from rowpy.execution.surveying import survey
 from rowpy.reports.status import ActionStatus, statuses
-
-SLURM_WATCH_SECONDS, LOCAL_WATCH_SECONDS = 30, 2
 
 
 @click.command("status", epilog="Example: rowpy show status -a 'sim*' --where '/temperature > 1.5'")
@@ -39,48 +35,24 @@ def command(
     wanted = [status for status, given in filters.items() if given] or ["total"]
     if show_all and wanted != ["total"]:
         raise click.UsageError(f"--all and --{wanted[0]} contradict each other.")
-    on_slurm = False
 
-    def look() -> list[ActionStatus]:
-        nonlocal on_slurm
-        context = options.open_project()
-        on_slurm = context.cluster.scheduler == "slurm"
+    def look(context: Context) -> list[ActionStatus]:
         rows = statuses(survey(context, scope), context.actions(pattern))
         return [row for row in rows if show_all or any(getattr(row, word) for word in wanted)]
 
-    def lines() -> list[str]:
-        room = os.get_terminal_size().columns or 80 if sys.stdout.isatty() else None
-        return status_table(look(), not no_header, terminal.is_colored(sys.stdout), room)
+    def lines(rows: list[ActionStatus]) -> list[str]:
+        colored = terminal.is_colored(sys.stdout)
+        return status_table(rows, not no_header, colored, width_of(sys.stdout))
 
-    def show() -> None:
-        print_json({"actions": look()}) if as_json else print_lines(lines())
+    def show(rows: list[ActionStatus]) -> None:
+        if as_json:
+            print_json({"actions": rows})
+        else:
+            print_lines(lines(rows))
 
-    if not watch:
-        show()
-    elif sys.stdout.isatty() and not as_json:
-        from rowpy.cli.progress import LiveLines
+    if watch:
+        from rowpy.cli.watching import keep_showing
 
-        with LiveLines(stderr=False) as live:
-            _repeat(
-                lambda: live.show([*lines(), time.strftime("As of %X. Ctrl-C stops.")]),
-                lambda: on_slurm,
-            )
+        keep_showing(look, show, None if as_json else lines)
     else:
-        _repeat(show, lambda: on_slurm)
-
-
-def _repeat(refresh: Callable[[], None], on_slurm: Callable[[], bool]) -> None:
-    import gc
-
-    gc.enable()
-    try:
-        while True:
-            began = time.monotonic()
-            refresh()
-            terminal.show_progress = False
-            sys.stdout.flush()
-            # A slow disk gets as much consideration as the queue.
-            pause = SLURM_WATCH_SECONDS if on_slurm() else LOCAL_WATCH_SECONDS
-            time.sleep(max(pause, 4 * (time.monotonic() - began)))
-    except KeyboardInterrupt:
-        return
+        show(look(options.open_project()))

@@ -1,7 +1,5 @@
 """The table of counts that `show status` and `run` draw."""
 
-from itertools import accumulate
-
 import click
 
 from rowpy.cli.tables import STATUS_COLORS, Column, table
@@ -9,14 +7,14 @@ from rowpy.reports.status import ActionStatus
 from rowpy.selection.status import STATUSES
 from rowpy.support.text import figure
 
-_WIDEST_BAR, _NARROWEST_BAR = 24, 6
+_WIDEST_BAR, _NARROWEST_BAR = 24, 8
 _GLYPHS = {"completed": "█", "submitted": "▓", "failed": "x", "eligible": "▒", "waiting": "░"}
 
 
 def status_table(
     rows: list[ActionStatus], header: bool, colored: bool, room: int | None
 ) -> list[str]:
-    """With `room`, the terminal's width, each line gets a bar if one fits."""
+    """With `room`, the terminal's width, each action gets a bar: beside it, or else below."""
 
     def counts(status: str) -> Column:
         return Column(
@@ -28,11 +26,24 @@ def status_table(
     if any(row.failed for row in rows):
         columns.append(counts("failed"))
     lines = table(columns, header, colored)
-    widths = [len(click.unstyle(line)) for line in lines] if room else []
-    bar = min(_WIDEST_BAR, (room or 0) - max(widths, default=0) - 3)
-    for number, row in enumerate(rows if bar >= _NARROWEST_BAR else (), int(header)):
-        lines[number] += " " * (max(widths) - widths[number] + 2) + _bar(row, bar, colored)
-    return lines
+    return _with_bars(lines, rows, colored, room) if room and rows else lines
+
+
+def _with_bars(lines: list[str], rows: list[ActionStatus], colored: bool, room: int) -> list[str]:
+    widths = [len(click.unstyle(line)) for line in lines]
+    spare = room - max(widths) - 3
+    beside = spare >= _NARROWEST_BAR
+    size = min(_WIDEST_BAR, spare if beside else max(len(_GLYPHS), room - 3))
+    drawn = lines[: -len(rows)]
+    for row, line, width in zip(rows, lines[-len(rows) :], widths[-len(rows) :]):
+        bar = _bar(row, size, colored)
+        if not bar:
+            drawn.append(line)
+        elif beside:
+            drawn.append(line + " " * (max(widths) - width + 2) + bar)
+        else:
+            drawn += [line, f"  {bar}"]
+    return drawn
 
 
 def _cost(row: ActionStatus) -> str:
@@ -40,12 +51,13 @@ def _cost(row: ActionStatus) -> str:
     return " + ".join(f"{figure(amount)} {unit}-hours" for amount, unit in hours if amount)
 
 
-def _bar(row: ActionStatus, width: int, colored: bool) -> str:
+def _bar(row: ActionStatus, size: int, colored: bool) -> str:
+    """Each status that occurs gets a cell, so that one failure among thousands still shows."""
     counts = {status: getattr(row, status) for status in _GLYPHS}
     counts["eligible"] = max(0, row.eligible - row.failed)
     counts["waiting"] = row.eligible + row.waiting - row.failed - counts["eligible"]
-    ends = [round(width * done / (row.total or 1)) for done in accumulate(counts.values())]
-    pieces = {s: _GLYPHS[s] * (end - start) for s, start, end in zip(counts, [0, *ends], ends)}
-    return "".join(
-        click.style(p, fg=STATUS_COLORS[s]) if colored else p for s, p in pieces.items() if p
-    )
+    cells = {status: max(1, size * count // row.total) for status, count in counts.items() if count}
+    if cells:
+        cells[max(cells, key=counts.__getitem__)] += size - sum(cells.values())
+    pieces = {status: _GLYPHS[status] * count for status, count in cells.items()}
+    return "".join(click.style(p, fg=STATUS_COLORS[s]) if colored else p for s, p in pieces.items())

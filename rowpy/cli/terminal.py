@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 BAR_AFTER_SECONDS = 0.5
 SLOW_CHECK_SECONDS = 2
+_PLAIN_DRAWING = str.maketrans("█▓▒░├└│─", "#=-.+`|-")
 
 
 class Terminal(Feedback):
@@ -25,24 +26,27 @@ class Terminal(Feedback):
         self.verbosity = 0
         self.show_progress = True
         self.suggest_cached = False
+        self._warned: set[str] | None = None
         self._began: dict[str, float] = {}
         self._bar: Bar | None = None
 
     def is_colored(self, stream: TextIO) -> bool:
         if self.color == "auto":
-            return (
-                stream.isatty()
-                and not os.environ.get("NO_COLOR")
-                and os.environ.get("TERM") != "dumb"
-            )
+            return can_redraw(stream) and not os.environ.get("NO_COLOR")
         return self.color == "always"
 
     def error(self, message: str) -> None:
         self._say(message, "error: ", "red")
 
     def warn(self, message: str) -> None:
-        if self.verbosity >= -1:
+        if self.verbosity >= -1 and message not in (self._warned or ()):
             self._say(message, "warning: ", "yellow")
+        if self._warned is not None:
+            self._warned.add(message)
+
+    def warn_only_once(self) -> None:
+        """For a command that looks at the project again and again."""
+        self._warned = set()
 
     def tell(self, message: str) -> None:
         if self.verbosity >= 0:
@@ -54,26 +58,24 @@ class Terminal(Feedback):
 
     def progress(self, label: str, done: int, total: int) -> None:
         elapsed = time.monotonic() - self._began.setdefault(label, time.monotonic())
+        wants_bar = self.show_progress and self.verbosity >= 0
         if done >= total:
             del self._began[label]
-            self._clear_bar()
-            if (
-                label.startswith("Checking")
-                and elapsed > SLOW_CHECK_SECONDS
-                and self.suggest_cached
-            ):
+            self.clear_bar()
+            is_slow_check = label.startswith("Checking") and elapsed > SLOW_CHECK_SECONDS
+            if is_slow_check and self.suggest_cached:
                 self.suggest_cached = False
                 self.tell(f"Checking the disk took {elapsed:.0f} s. --cached skips most of that.")
-        elif (
-            elapsed > BAR_AFTER_SECONDS
-            and self.show_progress
-            and self.verbosity >= 0
-            and sys.stderr.isatty()
-        ):
+        elif wants_bar and elapsed > BAR_AFTER_SECONDS and can_redraw(sys.stderr):
             from rowpy.cli.progress import Bar
 
             self._bar = self._bar or Bar(label, self.is_colored(sys.stderr))
             self._bar.show(done, total)
+
+    def clear_bar(self) -> None:
+        if self._bar:
+            self._bar.clear()
+            self._bar = None
 
     def confirm(self, question: str) -> bool:
         """Asked on the terminal itself, as stdin may be a pipe of names. No answer means no."""
@@ -81,23 +83,40 @@ class Terminal(Feedback):
         for device in ("/dev/tty", os.ttyname(sys.stdout.fileno())):
             with suppress(OSError), open(device, "r+b", buffering=0) as tty:
                 tty.write(f"{question} [y/N] ".encode())
-                return tty.readline().strip().lower() in (b"y", b"yes")
+                answer = b""
+                try:
+                    answer = tty.readline()
+                finally:
+                    if not answer.endswith(b"\n"):  # Ctrl-C or Ctrl-D
+                        tty.write(b"\n")
+                return answer.strip().lower() in (b"y", b"yes")
         return False
 
     def _say(self, message: str, prefix: str = "", color: str | None = None) -> None:
-        self._clear_bar()
+        self.clear_bar()
         if color and self.is_colored(sys.stderr):
             prefix = click.style(prefix, fg=color, bold=True)
         with suppress(OSError):  # a closed terminal must not stop the clean-up
             print(prefix + printable(message, keep="\n"), file=sys.stderr, flush=True)
 
-    def _clear_bar(self) -> None:
-        if self._bar:
-            self._bar.clear()
-            self._bar = None
-
 
 terminal = Terminal()
+
+
+def can_redraw(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def width_of(stream: TextIO) -> int | None:
+    """None if it is not a terminal."""
+    return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
+
+
+def encodable(text: str, encoding: str) -> str:
+    """Outside UTF-8, bars and trees are drawn in ASCII. What else does not fit is spelled out."""
+    if encoding != "utf-8":
+        text = text.translate(_PLAIN_DRAWING)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def print_lines(lines: Iterable[str]) -> None:
@@ -109,17 +128,28 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def print_text(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+    encoding = sys.stdout.encoding
+    sys.stdout.buffer.write(
+        (text if text.isascii() else encodable(text, encoding)).encode(encoding)
+    )
 
 
 def print_json(data: Any) -> None:
+    """In UTF-8: on one line for programs, and indented on a terminal."""
+    import json
     import re
 
     import msgspec
 
-    text = msgspec.json.encode(data).decode()
-    if not text.isprintable():
-        text = re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
-    sys.stdout.buffer.write(
-        (msgspec.json.format(text) if sys.stdout.isatty() else text).encode() + b"\n"
-    )
+    indent = 2 if sys.stdout.isatty() else None
+    try:
+        text = msgspec.json.encode(data).decode()
+    except UnicodeEncodeError:  # a name or a value is not valid Unicode, so it needs escapes
+        plain = json.loads(json.dumps(msgspec.to_builtins(data)), parse_constant=lambda _: None)
+        text = json.dumps(plain, indent=indent)
+    else:
+        if not text.isprintable():
+            text = re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
+        if indent:
+            text = msgspec.json.format(text, indent=indent)
+    sys.stdout.buffer.write(text.encode() + b"\n")

@@ -6,28 +6,38 @@ from statistics import median
 from msgspec import Struct
 
 from rowpy.config.actions import Action
+from rowpy.config.durations import DAY, HOUR, MINUTE
 from rowpy.execution.context import Context
-from rowpy.execution.surveying import observe
+from rowpy.execution.surveying import Scope, observe, survey
 from rowpy.ledger.entries import NOT_FAILURES, JobResult
 from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.planning.demand import demand_of
 from rowpy.planning.prices import charge
-from rowpy.reports.advice import better_lines
+from rowpy.reports.advice import TIMED_SECONDS, advise
 from rowpy.reports.measurements import Measured, measure
 
-HISTOGRAM_BINS = 8
+MOST_BINS = 8
+_BIN_SECONDS = [
+    *(count * unit for unit in (1, MINUTE) for count in (1, 2, 5, 10, 20, 30)),
+    *(count * HOUR for count in (1, 2, 3, 6, 12)),
+    *(DAY * 2**power for power in range(16)),
+]
 
 
 class Bin(Struct, frozen=True):
+    """The jobs that ran for at least `from_seconds`, and less than `to_seconds`."""
+
     from_seconds: int
     to_seconds: int
     jobs: int
 
 
 class ActionUsage(Struct, frozen=True):
-    """None means that the figure is not known."""
+    """What the ended jobs of one action used. None means that the figure is not known."""
 
     action: str
+    number: int | None
+    """Which of the actions that share this name it is, from 1; None if it is the only one."""
     jobs: int
     failures: dict[str, int]
     """Runs on a directory, by cause."""
@@ -39,63 +49,114 @@ class ActionUsage(Struct, frozen=True):
     peak_memory_mb: float | None
     requested_memory_mb: int | None
     memory_per: str
+    cpu_hours: float | None
+    gpu_hours: float | None
     cost: float | None
+    jobs_without_cost: int
     histogram: list[Bin]
     suggestions: list[str]
+    notes: list[str]
 
 
 def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
-    first = {action.name: action for action in reversed(actions)}
-    ended = [job.result for job in observe(context).jobs if not job.evidence.live]
-    stored = (e for e in context.ledger.history.newest_first() if isinstance(e, JobResult))
+    by_name: dict[str, list[Measured]] = {action.name: [] for action in actions}
+    for measured in measure(context, [j for j in _ended_jobs(context) if j.action in by_name]):
+        by_name[measured.job.action].append(measured)
+    usages = []
+    for name, jobs in by_name.items():
+        namesakes = context.workflow.named(name)
+        for number, own in sorted(_share_out(context, namesakes, jobs).items()):
+            shown = number + 1 if namesakes[1:] else None
+            usages.append(_usage(context, namesakes[number], shown, own))
+    return usages
+
+
+def _ended_jobs(context: Context) -> list[JobResult]:
+    """Those that got to run or failed to, in the order of their submission."""
+    recent = [job.result for job in observe(context).jobs if not job.evidence.live]
+    stored = [e for e in context.ledger.history.newest_first() if isinstance(e, JobResult)]
     # The oldest go in first, so that a job which was requeued after it ended counts once.
-    jobs = {(job.token, job.index): job for job in (*reversed(list(stored)), *ended)}
-    ran = [
+    jobs = {(job.token, job.index): job for job in (*reversed(stored), *recent)}
+    return [
         job
-        for job in jobs.values()
-        if job.action in first
-        and job.token != ROW_TOKEN
-        and (job.started or not NOT_FAILURES.issuperset(job.results))
+        for job in sorted(jobs.values(), key=lambda job: job.sequence)
+        if job.token != ROW_TOKEN and (job.started or not NOT_FAILURES.issuperset(job.results))
     ]
-    by_action: dict[str, list[Measured]] = {action.name: [] for action in actions}
-    for measured in measure(context, ran):
-        by_action[measured.job.action].append(measured)
-    return [_usage(context, first[name], own) for name, own in by_action.items() if own]
 
 
-def _usage(context: Context, action: Action, jobs: list[Measured]) -> ActionUsage:
+def _share_out(
+    context: Context, namesakes: list[Action], jobs: list[Measured]
+) -> dict[int, list[Measured]]:
+    """The ledger knows only an action's name, so a job goes with its first directory."""
+    owners: dict[str, int] = {}
+    if namesakes[1:] and jobs:
+        found = survey(context, Scope([m.job.directories[0] for m in jobs]), warn=False)
+        for number, action in enumerate(namesakes):
+            owners |= dict.fromkeys(found.names_of(found.standing(action).included), number)
+    shares: dict[int, list[Measured]] = {}
+    for measured in jobs:
+        shares.setdefault(owners.get(measured.job.directories[0], 0), []).append(measured)
+    return shares
+
+
+def _usage(
+    context: Context, action: Action, number: int | None, jobs: list[Measured]
+) -> ActionUsage:
     timed = [(m, m.seconds) for m in jobs if m.seconds is not None]
     seconds = [used for _, used in timed]
-    busy = [
-        (m.cpu_seconds, used * m.job.request.cpus) for m, used in timed if m.cpu_seconds is not None
-    ]
+    hours = [(m.job.request, used / HOUR) for m, used in timed]
     units = demand_of(action, 1).memory_units
-    peak = max((m.peak_bytes / units / 2**20 for m in jobs if m.peak_bytes), default=None)
-    costs = [
-        charge(context.cluster, m.job.request.price_per_hour, m.seconds or 0)
-        if m.job.cluster == context.cluster.name and (m.seconds is not None or not m.job.started)
-        else None
-        for m in jobs
-    ]
-    failures = Counter[str](r for m in jobs for r in m.job.results if r not in NOT_FAILURES)
-    # Times are whole seconds, which says nothing about jobs that took only one or two.
-    efficiency = _ratio(busy) if seconds and median(seconds) >= 3 else None
+    peak = max(filter(None, (m.peak_mb(units) for m in jobs)), default=None)
+    costs = [cost for m in jobs if (cost := _cost(context, m)) is not None]
+    advice = advise(action, jobs, context.cluster.scheduler == "slurm")
     return ActionUsage(
         action=action.name,
+        number=number,
         jobs=len(jobs),
-        failures=dict(failures.most_common()),
+        failures=_failures(action, jobs),
         median_seconds=median(seconds) if seconds else None,
         longest_seconds=max(seconds, default=None),
         requested_seconds=max(m.job.request.seconds for m in jobs),
         walltime_fraction=_ratio([(used, m.job.request.seconds) for m, used in timed]),
-        cpu_efficiency=efficiency,
+        cpu_efficiency=_efficiency(jobs),
         peak_memory_mb=peak and round(peak, 1),
-        requested_memory_mb=max((m.job.request.memory_mb or 0 for m in jobs), default=0) or None,
+        requested_memory_mb=max(
+            filter(None, (m.job.request.memory_mb for m in jobs)), default=None
+        ),
         memory_per="gpu" if action.resources.gpus_per_process else "cpu",
-        cost=None if None in costs else round(sum(filter(None, costs)), 6),
+        cpu_hours=_total([0 if request.gpus else request.cpus * used for request, used in hours]),
+        gpu_hours=_total([request.gpus * used for request, used in hours]),
+        cost=_total(costs),
+        jobs_without_cost=len(jobs) - len(costs),
         histogram=_histogram(seconds),
-        suggestions=better_lines(action, jobs, peak, efficiency),
+        suggestions=advice.lines,
+        notes=advice.notes,
     )
+
+
+def _failures(action: Action, jobs: list[Measured]) -> dict[str, int]:
+    harmless = NOT_FAILURES - {"no products"} if action.products else NOT_FAILURES
+    causes = Counter[str](r for m in jobs for r in m.job.results if r not in harmless)
+    return dict(causes.most_common())
+
+
+def _efficiency(jobs: list[Measured]) -> float | None:
+    known = [m for m in jobs if m.seconds is not None and m.cpu_seconds is not None]
+    if sum(m.seconds or 0 for m in known) < TIMED_SECONDS:
+        return None
+    return _ratio([(m.cpu_seconds or 0, (m.seconds or 0) * m.job.request.cpus) for m in known])
+
+
+def _cost(context: Context, measured: Measured) -> float | None:
+    """Another cluster's prices would be in another unit."""
+    job = measured.job
+    if job.cluster != context.cluster.name or (job.started and measured.seconds is None):
+        return None
+    return charge(context.cluster, job.request.price_per_hour, measured.seconds or 0)
+
+
+def _total(amounts: list[float]) -> float | None:
+    return round(sum(amounts, 0.0), 6) if amounts else None
 
 
 def _ratio(pairs: list[tuple[float, float]]) -> float | None:
@@ -106,7 +167,7 @@ def _ratio(pairs: list[tuple[float, float]]) -> float | None:
 def _histogram(seconds: list[float]) -> list[Bin]:
     if not seconds:
         return []
-    low = int(min(seconds))
-    width = (int(max(seconds)) - low) // HISTOGRAM_BINS + 1
-    counts = Counter((int(used) - low) // width for used in seconds)
-    return [Bin(low + n * width, low + (n + 1) * width, counts[n]) for n in range(max(counts) + 1)]
+    low, high = int(min(seconds)), int(max(seconds))
+    width = next(width for width in _BIN_SECONDS if high // width - low // width < MOST_BINS)
+    counts = Counter(int(used) // width for used in seconds)
+    return [Bin(n * width, (n + 1) * width, counts[n]) for n in range(min(counts), max(counts) + 1)]

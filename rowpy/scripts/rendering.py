@@ -1,8 +1,8 @@
 """Renders job scripts from the built-in templates and the user's own."""
 
 import os
+import re
 import traceback
-from collections.abc import Callable
 from typing import Any
 
 import jinja2
@@ -11,6 +11,7 @@ from msgspec import Struct
 from rowpy.config.toml_file import read_text
 from rowpy.planning.batches import Batch
 from rowpy.planning.plan import Plan
+from rowpy.scripts.own_templates import BASE, check_layout, checked_header, must_extend
 from rowpy.scripts.quoting import quote, words
 from rowpy.scripts.variables import Ticket, script_variables, task_arrays
 from rowpy.support import files
@@ -20,8 +21,7 @@ from rowpy.support.text import did_you_mean
 PROJECT_TEMPLATE = "templates/job.sh.j2"
 LARGEST_INLINE_TABLE = 1024 * 1024
 """A quarter of the largest script that Slurm takes by default."""
-_BASE = "base"
-_LAST_LINE = '\nrowpy_exit "$rowpy_code"\n'
+_FIRST_COMMAND = "\nrowpy_task="
 
 
 class Script(Struct, frozen=True):
@@ -52,34 +52,37 @@ class Renderer:
         )
         job["table"] = None if beside else table.rstrip()
         job["own_setup"] = bool(job["setup"] or self._chain[1:])
-        text = self._render(self._chain[-1], variables | {"base": _BASE}).lstrip()
-        if not (text.startswith("#!") and text.endswith(_LAST_LINE)):
-            raise ConfigError(
-                f"{self._chain[-1]}, line 1: a template must begin with {{% extends base %}}, "
-                "which keeps the job's own records. Put your lines in its blocks."
-            )
+        text = self._render(self._chain[-1], variables | {BASE: BASE})
+        if self._chain[1:]:
+            text = self._checked(text, [*job["leading"], *job["directives"], *job["trailing"]])
         return Script(text, table if beside else None)
+
+    def _checked(self, text: str, directives: list[str]) -> str:
+        """A script that the user's templates had a part in."""
+        if not text.lstrip().startswith("#!"):
+            raise must_extend(self._chain[-1], 1)
+        if self._plan.cluster.scheduler != "slurm":
+            return text.lstrip()
+        header, first_command, rest = text.lstrip().partition(_FIRST_COMMAND)
+        header, warning = checked_header(" or ".join(self._chain[1:]), header, directives)
+        if warning and warning not in self._plan.warnings:
+            self._plan.warnings.append(warning)
+        return header + first_command + rest
 
     def _render(self, path: str, variables: dict[str, Any]) -> str:
         try:
             return self._environment.get_template(path).render(variables)
         except Exception as error:  # a user's template can raise anything
-            frames = [
-                f
-                for f in traceback.extract_tb(error.__traceback__)
-                if not f.filename.endswith(".py")
-            ]
-            if not frames:
+            frames = traceback.extract_tb(error.__traceback__)
+            places = [frame for frame in frames if frame.filename in self._environment.loaded]
+            if not places:
                 raise
-            cause = getattr(error, "message", None) or error
-            raise ConfigError(f"{frames[-1].filename}, line {frames[-1].lineno}: {cause}") from None
-
-
-class _Loader(jinja2.BaseLoader):
-    def get_source(
-        self, environment: jinja2.Environment, template: str
-    ) -> tuple[str, str, Callable[[], bool] | None]:
-        return read_text(template), template, None
+            cause = str(getattr(error, "message", None) or error).rstrip(".") + "."
+            if undefined := re.fullmatch(r"'(\w+)' is undefined.", cause):
+                cause += did_you_mean(
+                    undefined[1], [n for n in variables if n not in ("job", BASE)]
+                )
+            raise ConfigError(f"{places[-1].filename}, line {places[-1].lineno}: {cause}") from None
 
 
 class _Environment(jinja2.Environment):
@@ -87,37 +90,38 @@ class _Environment(jinja2.Environment):
 
     def __init__(self, chain: list[str]) -> None:
         super().__init__(
-            loader=_Loader(),
+            loader=jinja2.FunctionLoader(self._load),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
         )
+        self.loaded: set[str] = set()
         self._bases = dict(zip(chain[1:], chain))
         self.filters.update(quote=quote, words=words)
+        blocks: list[str] = []
         for path in chain[1:]:
-            self._check_blocks(path)
+            try:
+                tree = self.parse(read_text(path))
+                self.compile(tree)
+            except jinja2.TemplateSyntaxError as error:
+                raise ConfigError(f"{path}, line {error.lineno}: {_wording(error)}") from None
+            check_layout(path, tree, blocks)
+            blocks += (block.name for block in tree.find_all(jinja2.nodes.Block))
 
     def join_path(self, template: str, parent: str) -> str:
-        if template == _BASE and parent in self._bases:
+        if template == BASE and parent in self._bases:
             return self._bases[parent]
         return os.path.join(os.path.dirname(parent), template)
 
-    def _check_blocks(self, path: str) -> None:
-        """Jinja would silently ignore a block with a mistyped name."""
-        try:
-            tree = self.parse(read_text(path))
-        except jinja2.TemplateSyntaxError as error:
-            raise ConfigError(f"{path}, line {error.lineno}: {error.message}") from None
-        known = {"directives", "setup", "teardown"}
-        for earlier in self._bases:
-            if earlier == path:
-                break
-            known |= {b.name for b in self.parse(read_text(earlier)).find_all(jinja2.nodes.Block)}
-        for block in tree.body:
-            if isinstance(block, jinja2.nodes.Block) and block.name not in known:
-                raise ConfigError(
-                    f"{path}, line {block.lineno}: there is no block '{block.name}'."
-                    + did_you_mean(block.name, sorted(known))
-                )
+    def _load(self, path: str) -> tuple[str, str, None]:
+        self.loaded.add(path)
+        return read_text(path), path, None
+
+
+def _wording(error: jinja2.TemplateSyntaxError) -> str:
+    message = str(error.message).rstrip(".") + "."
+    if "comment" in message:
+        message += " Put bash's ${#name} between {% raw %} and {% endraw %}."
+    return message

@@ -1,0 +1,53 @@
+"""What the Python API takes, and its checks. On the command line, click does these."""
+
+import os
+import reprlib
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+from rowpy.execution.surveying import Scope
+from rowpy.reports.directories import Directory
+from rowpy.support.errors import ConfigError
+
+Path = str | os.PathLike[str]
+Names = Path | Directory | Iterable[Path | Directory] | None
+Conditions = str | Iterable[str] | None
+
+
+def scope_of(directories: Names, where: Conditions) -> Scope:
+    """No `directories` means all of them, and an empty list means none."""
+    names = None if directories is None else [_name(each) for each in _listed(directories)]
+    conditions = [] if where is None else _listed(where)
+    is_text = all(isinstance(each, str) for each in conditions)
+    require(is_text, "where", "text such as '/temperature > 1.5', or a list of them", where)
+    return Scope.of(names, map(str, conditions))
+
+
+def require(holds: bool, argument: str, wanted: str, value: object) -> None:
+    if not holds:
+        shown = (
+            repr(os.fspath(value)) if isinstance(value, str | os.PathLike) else reprlib.repr(value)
+        )
+        raise ConfigError(f"{argument} must be {wanted}, not {shown}.")
+
+
+def require_count(argument: str, value: object, least: int, most: int = 10**9) -> None:
+    holds = value is None or (isinstance(value, Integral) and least <= int(value) <= most)
+    require(holds, argument, f"a whole number from {least} to {most:,}", value)
+
+
+def require_amount(argument: str, value: object) -> None:
+    holds = value is None or (isinstance(value, Real) and float(value) >= 0)
+    require(holds, argument, "a number that is not negative", value)
+
+
+def _listed(given: object) -> list[object]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _name(given: object) -> str:
+    if isinstance(given, Directory):
+        return given.name
+    name = os.fspath(given) if isinstance(given, os.PathLike) else given
+    require(isinstance(name, str), "directories", "names, paths or Directory records", given)
+    return str(name)

@@ -1,0 +1,86 @@
+"""Checks on a user's template, for the mistakes that Jinja or Slurm would pass in silence."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from jinja2 import nodes
+
+from rowpy.planning.directives import options_in
+from rowpy.support.errors import ConfigError
+from rowpy.support.text import did_you_mean
+
+BASE = "base"
+BLOCKS = ("directives", "setup", "teardown")
+_OWN_PREFIX = "rowpy_"
+_PLANNED = {"time", "partition", "nodes", "mem", "gpus", "gres", "exclusive", "dependency", "error"}
+"""Options that change a job's cost or tracking, even where rowpy itself does not set them."""
+
+
+def check_layout(path: str, tree: nodes.Template, inherited: Iterable[str]) -> None:
+    """`inherited` are the blocks of the user's templates that this one extends."""
+    known = sorted({*BLOCKS, *inherited})
+    parents = [node.template for node in tree.body if isinstance(node, nodes.Extends)]
+    if parents not in ([nodes.Name(BASE, "load")], [nodes.Const(BASE)]):
+        raise must_extend(path, parents[-1].lineno if parents else 1)
+    misnamed = [b for b in tree.find_all(nodes.Block) if b.name.startswith(_OWN_PREFIX)]
+    for node in (*misnamed, *_outside_blocks(tree)):
+        if isinstance(node, nodes.Block) and node.name not in known:
+            hint = did_you_mean(node.name, known)
+            raise ConfigError(f"{path}, line {node.lineno}: there is no block '{node.name}'.{hint}")
+        if isinstance(node, nodes.Output) and (line := _first_line_that_matters(node)):
+            raise ConfigError(
+                f"{path}, line {line}: this is outside every block, so it would be left out. "
+                f"Put it in one of: {', '.join(known)}."
+            )
+
+
+def must_extend(path: str, line: int) -> ConfigError:
+    return ConfigError(
+        f"{path}, line {line}: a template must begin with {{% extends {BASE} %}}, "
+        "which keeps the job's own records. Put your lines in its blocks."
+    )
+
+
+def checked_header(path: str, header: str, planned: list[str]) -> tuple[str, str | None]:
+    """The script's first lines as Slurm needs them, and a warning if they depart from the plan."""
+    header = re.sub(r"(?m)^[ \t]+(?=#SBATCH)", "", header)  # indented, it is a mere comment
+    command = re.search(r"(?m)^[ \t]*([^#\s].*)", header)
+    if command and "\n#SBATCH" in header[command.end() :]:
+        raise ConfigError(
+            f"{path}: Slurm would ignore the #SBATCH lines after '{command[1]}'. "
+            "Move commands from the block 'directives' to 'setup'."
+        )
+    try:
+        given = options_in(re.findall(r"(?m)^#SBATCH(.*)", header))
+    except ValueError as error:
+        raise ConfigError(f"{path}: the #SBATCH line {error}.") from None
+    return header, _departure(path, options_in(planned), given)
+
+
+def _departure(path: str, planned: Mapping[str, str], given: Mapping[str, str]) -> str | None:
+    if given.get("array") != planned.get("array"):
+        raise ConfigError(f"{path}: --array in a template would run the same work several times.")
+    changed = sorted(o for o in {*planned, *_PLANNED} if given.get(o) != planned.get(o))
+    if not changed:
+        return None
+    return (
+        f"{path} drops or changes {', '.join('--' + option for option in changed)}, so jobs may "
+        "differ from the plan. Keep {{ super() }} in the block 'directives', and set such options "
+        "in workflow.toml."
+    )
+
+
+def _outside_blocks(parent: nodes.Node) -> Iterator[nodes.Node]:
+    for node in parent.iter_child_nodes():
+        yield node
+        if isinstance(node, nodes.If | nodes.For | nodes.With):
+            yield from _outside_blocks(node)
+
+
+def _first_line_that_matters(output: nodes.Output) -> int | None:
+    """Blank lines and shell comments may be left out."""
+    for part in output.nodes:
+        text = part.data if isinstance(part, nodes.TemplateData) else "an expression"
+        if found := re.search(r"(?m)^[ \t]*(#SBATCH|[^#\s])", text):
+            return part.lineno + text.count("\n", 0, found.start())
+    return None
