@@ -8,7 +8,7 @@ from typing import Any
 
 from rowpy.config.actions import Action
 from rowpy.config.conditions import compare, kind_of
-from rowpy.selection.inclusion import absent_pointer
+from rowpy.selection.inclusion import absent_pointer, unlike
 from rowpy.support import bits
 from rowpy.support.errors import WorkspaceError
 from rowpy.workspace.index import Index
@@ -22,10 +22,11 @@ def form_groups(index: Index, action: Action, rows: int) -> Iterator[list[int]]:
 
 
 def group_sizes(index: Index, action: Action, rows: int) -> Counter[int]:
-    """How many groups of each size form_groups gives."""
+    """How many groups of each size form_groups gives. It raises the same errors."""
     group = action.group
     parts = array("I", [rows.bit_count()] if rows else [])
-    if rows and group.sort_by:
+    splits = group.split_by_sort_key and group.sort_by
+    if rows and (splits or not all(_is_plain(index, p, rows) for p in group.sort_by)):
         question = f"parts {action.name} {group.sort_by} {group.split_by_sort_key} {group.include}"
 
         def answer() -> bytes:
@@ -48,10 +49,16 @@ def _parts(index: Index, action: Action, rows: int) -> list[list[int]]:
         return []
     keys, doubtful = [], False
     for pointer in reversed(group.sort_by):
-        by_row, all_comparable = _sort_keys(index, action, pointer, order)
-        order.sort(key=by_row.__getitem__)
-        keys.append(by_row)
-        doubtful |= not all_comparable
+        column = index.column(pointer)
+        values = column.values
+        if not _is_plain(index, pointer, rows):
+            if absent := [row for row in order if column.codes[row] == 0]:
+                raise absent_pointer(
+                    index, min(absent), pointer, f"group.sort_by of '{action.name}'"
+                )
+            values, doubtful = [_any_order(value) for value in values], True
+        keys.append(list(map(values.__getitem__, column.codes)))
+        order.sort(key=keys[-1].__getitem__)
     if doubtful:
         _require_comparable(index, action, order)
     if group.reverse_sort:
@@ -62,19 +69,9 @@ def _parts(index: Index, action: Action, rows: int) -> list[list[int]]:
     return [list(part) for _, part in groupby(order, combined.__getitem__)]
 
 
-def _sort_keys(
-    index: Index, action: Action, pointer: str, rows: list[int]
-) -> tuple[list[Any], bool]:
-    """A key for every row of the index, and whether the given rows' values surely compare."""
-    column = index.column(pointer)
-    values, used = column.values, set(map(column.codes.__getitem__, rows))
-    if 0 in used:
-        row = min(row for row in rows if column.codes[row] == 0)
-        raise absent_pointer(index, row, pointer, f"group.sort_by of '{action.name}'")
-    plain = {kind_of(values[code]) for code in used} in ({float}, {str}, {bool})
-    if not plain:
-        values = [_any_order(value) for value in values]
-    return list(map(values.__getitem__, column.codes)), plain
+def _is_plain(index: Index, pointer: str, rows: int) -> bool:
+    """Whether the values are all numbers, all strings or all booleans, which Python can sort."""
+    return any(not rows & unlike(index, pointer, sample) for sample in (0, "", True))
 
 
 def _any_order(value: Any) -> tuple[Any, ...]:

@@ -35,6 +35,11 @@ def meeting(index: Index, conditions: Iterable[Condition], rows: int, where: str
     return rows
 
 
+def unlike(index: Index, pointer: str, sample: object) -> int:
+    """The rows whose value is absent, or cannot be compared with the sample."""
+    return _evaluate(index, Condition(pointer, "==", sample))[1]
+
+
 def absent_pointer(index: Index, row: int, pointer: str, where: str) -> WorkspaceError:
     if index.header.value_file is None:
         fix = "Set workspace.value_file in workflow.toml: without it every value is null."

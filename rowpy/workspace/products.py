@@ -1,18 +1,20 @@
 """Looks for products in a directory."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from stat import S_ISLNK
 
 _MISSING = (FileNotFoundError, NotADirectoryError)
+ENTRIES_PER_LOOKUP = 8
+"""Listing this many entries costs about as much as asking for one by name."""
 
 
 class ProductFinder:
-    """Lists folders, because a stale NFS view hides less from a listing than from a stat."""
-
     def __init__(self, workspace: str, products: Sequence[str]) -> None:
         self._workspace = workspace
-        self._all = (1 << len(products)) - 1
         self._products = products
+        self._crowded: set[str] = set()
         self.folders: dict[str, dict[str, int]] = {}
         """For each subfolder ("" or "/a/b"), the bit of each product in it."""
         for number, product in enumerate(products):
@@ -22,22 +24,28 @@ class ProductFinder:
 
     def find(self, directory: str) -> tuple[int, bool]:
         """The bits of the products that exist, and whether any is a symbolic link."""
-        found, linked = 0, False
+        found, any_link = 0, False
         for folder, bits in self.folders.items():
+            path = f"{self._workspace}/{directory}{folder}"
             try:
-                for entry in os.scandir(f"{self._workspace}/{directory}{folder}"):
-                    if entry.name in bits:
-                        if entry.is_symlink():
-                            linked = True
-                            if not os.path.exists(entry.path):
-                                continue
-                        found |= bits[entry.name]
+                entries = _by_name(path, bits) if folder in self._crowded else [*os.scandir(path)]
             except _MISSING:
-                pass
-        return found, linked
+                continue
+            if len(entries) > ENTRIES_PER_LOOKUP * (len(bits) + 2):
+                self._crowded.add(folder)  # directories are alike, so the next will be too
+            for entry in entries:
+                if entry.name in bits:
+                    if entry.is_symlink():
+                        any_link = True
+                        if not os.path.exists(f"{path}/{entry.name}"):
+                            continue
+                    found |= bits[entry.name]
+        return found, any_link
 
     def has_all(self, directory: str) -> bool:
-        return self.find(directory)[0] == self._all
+        """Always lists: just after a job, a stale NFS view hides less from a listing."""
+        self._crowded.clear()
+        return self.find(directory)[0].bit_count() == len(self._products)
 
     def last_written(self, directory: str) -> float:
         """When the newest product, or anything in one that is a folder, last changed."""
@@ -46,8 +54,26 @@ class ProductFinder:
             path = f"{self._workspace}/{directory}/{product}"
             inside = (f"{top}/{name}" for top, _, names in os.walk(path) for name in ("", *names))
             for each in (path, *inside):
-                try:
+                with suppress(*_MISSING):
                     newest = max(newest, os.stat(each).st_mtime)
-                except _MISSING:
-                    continue
         return newest
+
+
+class _Entry:
+    """As much of os.DirEntry as a product needs."""
+
+    def __init__(self, folder: str, name: str) -> None:
+        self.name, self._mode = name, os.lstat(f"{folder}/{name}").st_mode
+
+    def is_symlink(self) -> bool:
+        return S_ISLNK(self._mode)
+
+
+def _by_name(folder: str, names: Iterable[str]) -> list[_Entry]:
+    entries = []
+    for name in names:
+        try:
+            entries.append(_Entry(folder, name))
+        except _MISSING:
+            continue
+    return entries
