@@ -28,6 +28,7 @@ class Partition(Table, frozen=True):
     warn_gpus_not_multiple_of: Count | None = None
     cpus_per_node: Count | None = None
     gpus_per_node: Count | None = None
+    nodes_option: bool = True
     memory_per_cpu_mb: Count | None = None
     memory_per_gpu_mb: Count | None = None
     prevent_auto_select: bool = False
@@ -45,15 +46,22 @@ class Partition(Table, frozen=True):
     slurm_gpus_per_task: str | None = None
     qos: str | None = None
     constraint: str | None = None
+    avoid: tuple[Name, ...] = ()
     price_per_cpu_hour: Price | None = None
     price_per_gpu_hour: Price | None = None
     price_per_gb_hour: Price | None = None
     price_per_node_hour: Price | None = None
+    price_step: Price | None = None
+    charged_cpus_multiple_of: Count | None = None
+    maximum_memory_per_cpu_mb: Count | None = None
+    default_cpus_per_gpu: Count | None = None
+    default_memory_per_cpu_mb: Count | None = None
+    default_memory_per_gpu_mb: Count | None = None
+    default_memory_per_node_mb: Count | None = None
 
     def __post_init__(self) -> None:
-        require_single_lines(
-            self, "name", "account_suffix", "features", "slurm_gpus_per_task", "qos", "constraint"
-        )
+        require_single_lines(self, "name", "account_suffix", "slurm_gpus_per_task", "qos")
+        require_single_lines(self, "features", "constraint", "avoid")
         if self.gpu_backend is not None:
             require_gpu_backend(self.gpu_backend)
 
@@ -82,6 +90,8 @@ class Cluster(Table, frozen=True):
     always_nodes: bool = False
     avoid: tuple[Name, ...] = ()
     price_unit: str | None = None
+    sum_prices: bool = False
+    minimum_charge: Price | None = None
     minimum_charged_walltime: Duration | None = None
     template: Name | None = None
     partition: tuple[Partition, ...] = ()

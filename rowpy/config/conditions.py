@@ -50,13 +50,14 @@ def parse_condition(text: str) -> Condition:
     if not parts:
         raise ConfigError(
             f"'{text}' is not a condition. Write it like '/temperature > 1.5', "
-            f"with one of: {' '.join(OPERATORS)}"
+            f"with one of: {' '.join(OPERATORS)}" + (" (== for equality)" if "=" in text else "")
         )
     try:
         operand = _read_operand(parts[3].strip())
         return Condition(parts[1].strip(), parts[2], operand)  # type: ignore[arg-type]
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"The condition '{text[:200]}' cannot be used: {error}.") from None
+        cause = str(error) if str(error).endswith("?") else f"{error}."
+        raise ConfigError(f"The condition '{text[:200]}' cannot be used: {cause}") from None
 
 
 def _read_operand(written: str) -> Any:

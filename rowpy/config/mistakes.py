@@ -109,7 +109,8 @@ def _reword(cause: str, value: Any, wanted: inspect.Type) -> str:
 
 def _unknown_key(key: str, value: Any, table: inspect.Type) -> str:
     keys = _keys_of(table)
-    old_size = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) *([KMGT]?)B?", str(value).upper())
+    written = str(value).upper() if isinstance(value, str | int) else ""
+    old_size = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) *([KMGT]?)B?", written)
     if f"{key}_mb" in keys and old_size:
         megabytes = round(float(old_size[1]) * _MEGABYTES[old_size[2]])
         return f"'{key}' is now a number of megabytes. Write this instead: {key}_mb = {megabytes}"

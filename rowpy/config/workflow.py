@@ -42,6 +42,7 @@ class Workflow(Struct, frozen=True):
     root: str
     workspace: Workspace
     actions: tuple[Action, ...]
+    by_name: dict[str, list[Action]]
     depths: dict[str, int]
     """For each name, the length of its longest line of previous actions."""
 
@@ -58,9 +59,9 @@ class Workflow(Struct, frozen=True):
 
     def named(self, name: str) -> list[Action]:
         """Every action of that name: at least one."""
-        if found := [action for action in self.actions if action.name == name]:
-            return found
-        raise ConfigError(f"No action is named '{name}'.{did_you_mean(name, self.depths)}")
+        if name in self.by_name:
+            return self.by_name[name]
+        raise ConfigError(f"No action is named '{name}'.{did_you_mean(name, self.by_name)}")
 
     def in_step_order(self, actions: list[Action]) -> list[Action]:
         """The actions in the file's order, except that none comes before a previous action."""
@@ -94,28 +95,30 @@ def load_workflow(start: str) -> Workflow:
     # Checked before inheritance, so that an error names the table where the key was written.
     workspace = toml_file.convert(document, WorkflowFile, path).workspace
     actions = toml_file.convert({"action": inherit(document, path)}, WorkflowFile, path).action
-    _check(actions, path)
-    return Workflow(root, workspace, actions, _depths(actions, path))
+    by_name: dict[str, list[Action]] = {}
+    for action in actions:
+        by_name.setdefault(action.name, []).append(action)
+    _check(actions, by_name, path)
+    return Workflow(root, workspace, actions, by_name, _depths(actions, path))
 
 
-def _check(actions: tuple[Action, ...], path: str) -> None:
-    first = {action.name: action for action in reversed(actions)}
+def _check(actions: tuple[Action, ...], by_name: dict[str, list[Action]], path: str) -> None:
     for number, action in enumerate(actions):
         place = f"{path}: action[{number}]" + (f" (in '{action.name}')" if action.name else "")
         for key in ("name", "command"):
             if not getattr(action, key).strip():
                 raise ConfigError(f"{place}: the key '{key}' is missing or empty.")
         for key in ("products", "previous_actions"):
-            if getattr(action, key) != getattr(first[action.name], key):
+            if getattr(action, key) != getattr(by_name[action.name][0], key):
                 raise ConfigError(
                     f"{place}: actions that share a name must have equal {key}. "
                     "Make them equal, or rename one."
                 )
         for name in action.previous_actions:
-            if name not in first:
+            if name not in by_name:
                 raise ConfigError(
                     f"{place}: previous_actions: no action is named '{name}'."
-                    + did_you_mean(name, first)
+                    + did_you_mean(name, by_name)
                 )
 
 
