@@ -1,0 +1,80 @@
+"""Runs commands as a user would, and prints what they took."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.sandbox_config import CLUSTERS_TOML
+
+ROWPY = str(Path(sys.executable).with_name("rowpy"))
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak memory of the largest process."""
+
+
+class Bench:
+    """`folder` keeps the projects from one run to the next. `runs` timings give each median."""
+
+    def __init__(self, folder: Path, runs: int) -> None:
+        self.folder, self.runs = folder.resolve(), runs
+        clusters = self.folder / "home/.config/row/clusters.toml"
+        clusters.parent.mkdir(parents=True, exist_ok=True)
+        clusters.write_text(CLUSTERS_TOML)
+        (self.folder / "no-slurm.conf").touch()
+        # Little is inherited: PYTHONDONTWRITEBYTECODE, for one, would double the start-up.
+        self.variables = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder / "home"),
+            "LANG": "C.UTF-8",
+            "ROW_CLUSTER": "sandbox",
+            "SLURM_CONF": str(self.folder / "no-slurm.conf"),
+        }
+
+    def once(self, project: Path, *command: str, **variables: str) -> Cost:
+        with tempfile.TemporaryFile("w+") as messages:
+            began = time.perf_counter()
+            process = subprocess.Popen(
+                command,
+                cwd=project,
+                env=self.variables | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=messages,
+            )
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            if process.returncode:
+                messages.seek(0)
+                sys.exit(f"{' '.join(command)} failed in {project}:\n{messages.read()[-2000:]}")
+        return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+    def typical(self, project: Path, *command: str, **variables: str) -> Cost:
+        return median([self.once(project, *command, **variables) for _ in range(self.runs)])
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs)))
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds * 1000:.0f} ms" if seconds < 0.1 else f"{seconds:.{2 if seconds < 10 else 0}f} s"
+    )
+
+
+def print_head(title: str, *columns: str) -> None:
+    print(f"\n## {title}\n")
+    print_row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
