@@ -1,6 +1,7 @@
 """Lays out columns of text."""
 
 from collections.abc import Mapping, Sequence
+from operator import add
 
 import click
 from msgspec import Struct
@@ -27,25 +28,34 @@ class Column(Struct):
 def table(columns: list[Column], header: bool = True, colored: bool = False) -> list[str]:
     if not columns[0].cells:
         return []
-    padded = []
-    for column in columns:
-        cells = column.cells
-        if not "".join(cells).isprintable():
-            cells = [printable(cell) for cell in cells]
-        width = max(len(column.title) if header else 0, max(map(len, cells)))
-        pad = str.rjust if column.right else str.ljust
-        texts = [pad(cell, width) for cell in cells]
-        if colored and column.color:
-            colors = (
-                column.color
-                if isinstance(column.color, Mapping)
-                else dict.fromkeys(cells, column.color)
-            )
-            styled = {t: click.style(t, fg=colors.get(t.strip())) for t in set(texts) if t.strip()}
-            texts = [styled.get(text, text) for text in texts]
-        if header:
-            title = click.style(column.title, underline=True) if colored else column.title
-            texts.insert(0, pad(title, width + len(title) - len(column.title)))
-        if width:
-            padded.append(texts)
-    return list(map(str.rstrip, map("  ".join, zip(*padded))))
+    shown = [_laid_out(c, header, colored) for c in columns if header or any(c.cells)]
+    return list(map(str.rstrip, map("  ".join, zip(*shown))))
+
+
+def _laid_out(column: Column, header: bool, colored: bool) -> list[str]:
+    cells = [column.title, *column.cells] if header else list(column.cells)
+    joined = "".join(cells)
+    if not joined.isprintable():
+        cells = list(map(printable, cells))
+    widths = list(map(len if joined.isascii() else _width, cells))
+    if colored:
+        cells = _styled(column, cells, header)
+    widest = max(widths)
+    gaps = {width: " " * (widest - width) for width in set(widths)}
+    padding = map(gaps.__getitem__, widths)
+    return list(map(add, padding, cells) if column.right else map(add, cells, padding))
+
+
+def _styled(column: Column, cells: list[str], header: bool) -> list[str]:
+    color = column.color
+    colors = dict.fromkeys(cells, color) if isinstance(color, str) else color or {}
+    styled = {text: click.style(text, fg=colors[text]) for text in colors if text}
+    titles = [click.style(cells[0], underline=True)] if header else []
+    return titles + [styled.get(text, text) for text in cells[header:]]
+
+
+def _width(text: str) -> int:
+    """Chinese and Japanese characters take two cells of a terminal, and accents none."""
+    from unicodedata import combining, east_asian_width
+
+    return sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))

@@ -1,19 +1,30 @@
 """How the stages talk to whoever is waiting for them."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import logging
+
 
 class Feedback:
     """Sends messages to the `rowpy` logger. The command line overrides it."""
 
     def warn(self, message: str) -> None:
-        import logging
-
-        logging.getLogger("rowpy").warning(message)
+        _logger().warning(message)
 
     def tell(self, message: str) -> None:
         """Say what is being done."""
+        _logger().info(message)
 
     def detail(self, message: str) -> None:
         """Say something that only a curious user wants to know."""
+        _logger().debug(message)
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Report on long work. The last call for a label has done == total."""
+
+
+def _logger() -> "logging.Logger":
+    import logging  # slow to import, and the command line never needs it
+
+    return logging.getLogger("rowpy")
