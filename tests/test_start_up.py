@@ -1,0 +1,37 @@
+"""`show status` imports only what it uses: login nodes load Python from slow shared disks."""
+
+import sys
+
+LIBRARIES = "import click, msgspec, tomli"
+ALLOWED = {
+    *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "json", "locale", "signal"),
+    *("zlib", "rowpy", "rowpy.cli", "rowpy.config", "rowpy.execution", "rowpy.ledger"),
+    *("rowpy.planning", "rowpy.reports", "rowpy.selection", "rowpy.support", "rowpy.workspace"),
+}
+MOST_OWN_MODULES = 60
+
+
+def modules_after(project, code):
+    program = f"import sys\n{code}\nprint(*sys.modules, file=sys.stderr)"
+    return set(project.spawn([sys.executable, "-c", program]).wait(0).stderr.split())
+
+
+def test_status_imports_only_the_listed_modules(project):
+    project.workflow("""
+        workspace.value_file = "value.json"
+        [[action]]
+        name = "step"
+        command = "true {directory}"
+        products = ["out"]
+        resources.walltime.per_directory = "00:10:00"
+        group.sort_by = ["/x"]
+    """)
+    project.directories({"a": {"x": 1}})
+    status = "from rowpy.cli.root import run\nassert run('show status --cluster none'.split()) == 0"
+
+    added = modules_after(project, status) - modules_after(project, LIBRARIES)
+
+    own = {name for name in added if name.startswith("rowpy")}
+    others = {name.partition(".")[0] for name in added - own if not name.startswith("_")}
+    assert others | {".".join(name.split(".")[:2]) for name in own} <= ALLOWED
+    assert len(own) <= MOST_OWN_MODULES
