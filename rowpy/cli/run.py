@@ -1,6 +1,7 @@
 """`rowpy run`."""
 
 import gc
+import math
 import os
 import sys
 import time
@@ -13,7 +14,7 @@ from rowpy.cli import options
 from rowpy.cli.plan_view import is_approved, show_plan
 from rowpy.cli.status_table import status_table
 from rowpy.cli.tables import Column, table
-from rowpy.cli.terminal import terminal
+from rowpy.cli.terminal import can_redraw, terminal, width_of
 from rowpy.config.actions import Action
 from rowpy.execution.running import Run
 from rowpy.execution.tally import RunSummary
@@ -58,19 +59,18 @@ def command(
     yes: bool,
 ) -> int:
     """Keep submitting until nothing more can progress."""
+    if math.isnan(interval):  # click's range lets it through
+        raise click.BadParameter("nan is not a number of seconds.", param_hint="'--interval'")
     gc.enable()
     context = options.open_project()
     scope, actions = options.scope_of(directories, where), context.actions(pattern)
     run = Run(context, scope, actions, budget=budget, most_jobs=most_jobs, arrays=not no_array)
-    if run.preview.jobs:
-        show_plan(run.preview, [])
-        if any(action.retry.attempts > 1 for action in actions):
-            terminal.tell("Retries come on top of that.")
-        if not is_approved(yes, "Run?"):
-            return 0
-    terminal.show_progress, terminal.suggest_cached, live = False, False, terminal.show_progress
+    if (run.preview.jobs or run.adopted) and not _is_wanted(run, actions, yes):
+        return 0
+    live = terminal.show_progress and terminal.verbosity >= 0 and can_redraw(sys.stderr)
+    terminal.show_progress = terminal.suggest_cached = False
     try:
-        with _view(actions, live and sys.stderr.isatty() and terminal.verbosity >= 0) as watch:
+        with _live_view(actions) if live else _logged_view(actions) as watch:
             summary = run.go(interval, watch)
     except KeyboardInterrupt:
         if context.cluster.scheduler == "slurm":
@@ -80,18 +80,32 @@ def command(
     return 0 if summary.succeeded else 1
 
 
-@contextmanager
-def _view(actions: list[Action], live: bool) -> Iterator[Callable[[Survey], None]]:
-    """Redraws on a terminal. Elsewhere it prints the table now and then, and at the end."""
-    if live:
-        from rowpy.cli.progress import LiveLines
+def _is_wanted(run: Run, actions: list[Action], yes: bool) -> bool:
+    if run.adopted:
+        terminal.tell(f"Taking over {counted(len(run.adopted), 'job')} already under way.")
+    if run.preview.jobs:
+        show_plan(run.preview, [])
+    if any(action.retry.attempts > 1 for action in actions):
+        terminal.tell("Retries come on top of that.")
+    return is_approved(yes, "Run?")
 
-        colored, room = terminal.is_colored(sys.stderr), os.get_terminal_size(2).columns or 80
-        with LiveLines(stderr=True) as lines:
-            yield lambda found: lines.show(
-                status_table(statuses(found, actions), True, colored, room)
-            )
-        return
+
+@contextmanager
+def _live_view(actions: list[Action]) -> Iterator[Callable[[Survey], None]]:
+    from rowpy.cli.progress import LiveLines
+
+    colored = terminal.is_colored(sys.stderr)
+    with LiveLines(stderr=True) as lines:
+
+        def watch(found: Survey) -> None:
+            lines.show(status_table(statuses(found, actions), True, colored, width_of(sys.stderr)))
+
+        yield watch
+
+
+@contextmanager
+def _logged_view(actions: list[Action]) -> Iterator[Callable[[Survey], None]]:
+    """Prints the table now and then if it has changed, and at the end."""
     latest: Survey | None = None
     shown: list[ActionStatus] = []
     shown_at = time.monotonic()
@@ -128,10 +142,7 @@ def _describe(summary: RunSummary, root: str) -> None:
         Column("Cause", [describe_result(failure.cause, failure.exit_code) for failure in shown]),
         Column("Log", logs),
     ]
-    more = (
-        ["... `rowpy show directories --action NAME --failed` lists the rest."]
-        if shown != summary.failures
-        else []
-    )
-    heading = f"{ran}, and {counted(len(summary.failures), 'directory')} did not complete:"
-    terminal.error("\n".join([heading, *table(columns), *more]))
+    lines = [f"{ran}, and {counted(len(summary.failures), 'directory')} failed:", *table(columns)]
+    if more := len(summary.failures) - len(shown):
+        lines.append(f"... and {more:,} more. See `rowpy show directories --action NAME --failed`.")
+    terminal.error("\n".join(lines))

@@ -18,6 +18,7 @@ from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
 from rowpy.planning.sbatch_options import users_options
 from rowpy.schedulers import environment
+from rowpy.schedulers.dependencies import set_dependencies
 from rowpy.schedulers.slurm import Order
 from rowpy.scripts.rendering import Renderer, Script
 from rowpy.scripts.variables import Ticket
@@ -62,6 +63,10 @@ class Batcher:
         action, on_slurm = shape.action, cluster.scheduler == "slurm"
         envelope, given = make_envelope(cluster, batch, token), users_options(cluster, action)
         target = given.get("clusters") or environment.default_target()
+        # Slurm looks for the logs from the job's working directory.
+        workdir = given.get("chdir", "") if on_slurm else ""
+        has_log = on_slurm or self.plan.manner.local_logs
+        error_log = given.get("error") if on_slurm else None
         self._sequence += 1
         submission = Submission(
             version=VERSION,
@@ -85,8 +90,8 @@ class Batcher:
             attempts={name: n for task in batch.tasks for name, n in task.job.attempts.items()},
             after=sorted({p.submission.token for task in batch.tasks for _, p in task.parents}),
             name=envelope.name,
-            log=envelope.log if on_slurm or self.plan.manner.local_logs else None,
-            error_log=given.get("error") if on_slurm else None,
+            log=os.path.join(workdir, envelope.log) if has_log else None,
+            error_log=os.path.join(workdir, error_log) if error_log else None,
             slurm_cluster=self.context.slurm.remote(target) if on_slurm and not dry_run else None,
             job=None if on_slurm else f"local{self._sequence}",
         )
@@ -104,6 +109,16 @@ class Batcher:
     def accepted(self, submission: Submission) -> None:
         for index in submission.tasks if self.plan.manner.chain else ():
             self._follow(submission, index, None)
+
+    def narrow_dependencies(self, batch: Batch, submission: Submission) -> None:
+        """An array was queued to wait for every task's parents. Let each wait only for its own."""
+        users = users_options(self.plan.cluster, batch.shape.action).get("dependency")
+        own = {
+            indexes: f"{users},{dependency}" if users else dependency
+            for indexes, dependency in batch.own_dependencies(may_use_or=users is None).items()
+        }
+        if own:
+            set_dependencies(str(submission.job), own, submission.slurm_cluster)
 
     def _follow(self, submission: Submission, index: int, held: Container[str] | None) -> None:
         parents = self._parents.setdefault(submission.action, {})
@@ -133,9 +148,5 @@ class Batcher:
     def _array_limit(self, jobs: list[Job]) -> int:
         if self.plan.cluster.scheduler == "bash":
             return len(jobs)
-        wanted = (
-            jobs[1:]
-            and self.plan.manner.arrays
-            and arrays_allowed(self.plan.cluster, jobs[0].shape)
-        )
-        return self.context.slurm.array_limit() if wanted else 1
+        allowed = self.plan.manner.arrays and arrays_allowed(self.plan.cluster, jobs[0].shape)
+        return self.context.slurm.array_limit() if allowed and len(jobs) > 1 else 1

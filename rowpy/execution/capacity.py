@@ -1,12 +1,18 @@
 """Shares this machine's cores, memory and GPUs among local jobs."""
 
+import os
+from collections.abc import Iterable
+
 from msgspec import Struct
 
-from rowpy.planning.demand import Demand
+from rowpy.ledger.entries import Request
 from rowpy.planning.fit import unmet_needs
 from rowpy.planning.jobs import Shape
-from rowpy.schedulers.machine import Machine
+from rowpy.schedulers.machine import Machine, this_machine
 from rowpy.support.errors import PlanError
+
+# Open MPI 4 and 5 pin ranks from core 0 up, so mpiruns side by side would all share those cores.
+_NO_PINNING = ("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy")
 
 
 class Share(Struct, frozen=True):
@@ -18,63 +24,91 @@ class Share(Struct, frozen=True):
 class Capacity:
     def __init__(self, machine: Machine, most_jobs: int | None) -> None:
         self.machine = machine
-        self._cores, self._memory, self._gpus = (
-            machine.cores,
-            machine.memory_mb,
-            list(machine.gpus.ids),
-        )
         self._slots = most_jobs or machine.cores
+        self._cores, self._memory_mb = machine.cores, machine.memory_mb
+        self._gpus = list(machine.gpus.ids)
+        self._strays: list[Request] = []
 
     @property
     def has_room(self) -> bool:
-        return self._slots > 0 and self._cores > 0
+        return self._slots > len(self._strays) and self._free_cores > 0
 
-    def require_possible(self, shape: Shape) -> None:
-        machine, demand, needs = self.machine, shape.demand, shape.action.needs
-        reasons = [
-            f"a job needs {wanted:,} {unit}, and {available:,} can be used here"
-            for unit, wanted, available in [
-                ("cores", demand.cpus, machine.cores),
-                ("MB of memory", _memory(demand), machine.memory_mb),
-                ("GPUs", demand.gpus, len(machine.gpus.ids)),
-            ]
-            if wanted > available
-        ]
-        reasons += unmet_needs(machine.as_partition(needs.gpu_models), demand, needs)
-        if reasons:
-            raise PlanError(
-                f"'{shape.action.name}' can never run on this machine: {reasons[0]}. "
-                "Change its resources or needs, or leave it out with --action."
-            )
+    def leave_room_for(self, strays: Iterable[Request]) -> None:
+        """The running jobs that were not admitted here, in place of those given before."""
+        self._strays = list(strays)
 
-    def take(self, demand: Demand) -> Share | None:
-        memory = _memory(demand)
-        if (
-            not self._slots
-            or demand.cpus > self._cores
-            or memory > self._memory
-            or demand.gpus > len(self._gpus)
+    def take(self, request: Request) -> Share | None:
+        """None while the job does not fit beside the others."""
+        # Which GPUs a stray has is not known, so none is free until it ends.
+        gpus = [] if any(stray.gpus for stray in self._strays) else self._gpus
+        share = Share(request.cpus, _memory_mb(request), gpus[: request.gpus])
+        if not (
+            self.has_room
+            and share.cores <= self._free_cores
+            and share.memory_mb <= self._memory_mb - sum(map(_memory_mb, self._strays))
+            and len(share.gpus) == request.gpus
         ):
             return None
-        share = Share(demand.cpus, memory, self._gpus[: demand.gpus])
-        del self._gpus[: demand.gpus]
-        self._slots, self._cores, self._memory = (
-            self._slots - 1,
-            self._cores - share.cores,
-            self._memory - memory,
-        )
+        self._slots -= 1
+        self._cores -= share.cores
+        self._memory_mb -= share.memory_mb
+        del self._gpus[: request.gpus]
         return share
 
     def give_back(self, share: Share) -> None:
         self._slots += 1
         self._cores += share.cores
-        self._memory += share.memory_mb
+        self._memory_mb += share.memory_mb
         self._gpus += share.gpus
 
-    def variables(self, share: Share) -> dict[str, str]:
-        """A job that asked for no GPU sees none, so it cannot crowd one that did."""
-        return dict.fromkeys(self.machine.gpus.variables, ",".join(share.gpus))
+    def variables(self, shape: Shape, share: Share) -> dict[str, str]:
+        return _variables(self.machine, shape, share.gpus)
+
+    @property
+    def _free_cores(self) -> int:
+        return self._cores - sum(stray.cpus for stray in self._strays)
 
 
-def _memory(demand: Demand) -> int:
-    return (demand.memory_mb or 0) * demand.memory_units * demand.processes
+def require_possible(machine: Machine, shape: Shape) -> None:
+    _require_enough(shape, "cores", shape.request.cpus, machine.cores)
+    _require_enough(shape, "MB of memory", _memory_mb(shape.request), machine.memory_mb)
+    _require_enough(shape, "GPUs", shape.request.gpus, len(machine.gpus.ids))
+    needs = shape.action.needs
+    for reason in unmet_needs(machine.as_partition(needs.gpu_models), shape.demand, needs):
+        raise _impossible(shape, reason)
+
+
+def packed_variables(shape: Shape) -> dict[str, str]:
+    """For a job that has the machine to itself. A packed one shares out the GPUs listed here."""
+    if not shape.action.group.parallel:
+        return {}
+    machine = this_machine(wants_gpus=shape.request.gpus > 0)
+    if machine.gpus.ids:
+        _require_enough(shape, "GPUs", shape.request.gpus, len(machine.gpus.ids))
+    return _variables(machine, shape, machine.gpus.ids)
+
+
+def _variables(machine: Machine, shape: Shape, gpus: Iterable[str]) -> dict[str, str]:
+    """A job that asked for no GPU sees none, so it cannot crowd one that did."""
+    variables = dict.fromkeys(machine.gpus.variables, ",".join(gpus))
+    if shape.action.launchers or shape.request.cpus > 1:
+        variables |= {name: os.environ.get(name, "none") for name in _NO_PINNING}
+    return variables
+
+
+def _memory_mb(request: Request) -> int:
+    return (request.memory_mb or 0) * (request.gpus or request.cpus)
+
+
+def _require_enough(shape: Shape, unit: str, wanted: int, available: int) -> None:
+    if wanted > available:
+        raise _impossible(
+            shape, f"a job needs {wanted:,} {unit}, and {available:,} can be used here"
+        )
+
+
+def _impossible(shape: Shape, reason: str) -> PlanError:
+    return PlanError(
+        f"'{shape.action.name}' can never run on this machine: {reason}. "
+        "Change its resources, needs or group.maximum_size, or leave it out with --action."
+    )

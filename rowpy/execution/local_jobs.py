@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from rowpy.execution.batching import Draft
+from rowpy.execution.capacity import packed_variables
 from rowpy.execution.claiming import claim
 from rowpy.execution.context import Context
 from rowpy.execution.identity import new_token
@@ -12,7 +13,7 @@ from rowpy.execution.receipt import Receipt
 from rowpy.execution.rehearsal import one_job_each
 from rowpy.execution.surveying import observe
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.bash import Shells
+from rowpy.schedulers.bash import Shell, Shells
 from rowpy.schedulers.logs import log_path
 from rowpy.scripts.rendering import Renderer
 from rowpy.support.errors import Error, JobError
@@ -55,14 +56,17 @@ class LocalJobs:
                 by_job |= {id(one.batch.tasks[0].job): one for one in one_job_each(draft)}
         return [by_job[id(job)] for job in plan.jobs if id(job) in by_job]
 
-    def start(self, draft: Draft, variables: Mapping[str, str]) -> None:
+    def open(self, draft: Draft, variables: Mapping[str, str]) -> Shell:
+        """Get a job's shell ready. It does nothing until `start`."""
         log = log_path(draft.submission, draft.batch.tasks[0].index, None)
         if log:
             log = os.path.join(self._context.workflow.root, log)
             os.makedirs(os.path.dirname(log), exist_ok=True)
-        self.shells.start(
-            draft, self._renderer.render(draft.batch, draft.ticket).text, log, variables
-        )
+        script = self._renderer.render(draft.batch, draft.ticket)
+        return self.shells.open(script.text, log, variables)
+
+    def start(self, draft: Draft, shell: Shell) -> None:
+        self.shells.start(shell, draft)
         self._unstarted[draft.submission.token] -= 1
 
 
@@ -70,15 +74,20 @@ def run_in_turn(
     context: Context, plan: Plan, renderer: Renderer, receipt: Receipt, all_or_none: bool
 ) -> None:
     """One job at a time, with its output on the terminal."""
+    variables = {shape: packed_variables(shape) for shape in {job.shape for job in plan.jobs}}
     failed = []
     with LocalJobs(context, renderer) as local:
         drafts = local.claim(plan, receipt, all_or_none)
+        shells = (local.open(draft, variables[draft.batch.shape]) for draft in drafts)
+        shell = next(shells, None)
         for number, draft in enumerate(drafts, 1):
+            assert shell
             task = draft.batch.tasks[0]
             what = f"{draft.submission.action} on {some(task.job.directories, 1)}"
             context.feedback.tell(f"[{number}/{len(drafts)}] {what}")
-            local.start(draft, _packed_gpus(draft))
+            local.start(draft, shell)
             receipt.add(draft.submission, task.index)
+            shell = next(shells, None)  # bash takes longer to open than a small job takes to run
             while not (ended := local.shells.wait(0.1)):
                 pass
             if ended[0][1]:
@@ -92,14 +101,3 @@ def run_in_turn(
             f"{counted(len(failed), 'job')} failed: {some(failed, 3)}.{rest} "
             "See why with `rowpy show directories --action NAME --failed`."
         )
-
-
-def _packed_gpus(draft: Draft) -> dict[str, str]:
-    """A packed job shares out the GPUs that its environment lists."""
-    shape = draft.batch.shape
-    if not (shape.action.group.parallel and shape.demand.gpus):
-        return {}
-    from rowpy.schedulers.machine import this_machine
-
-    gpus = this_machine(wants_gpus=True).gpus
-    return dict.fromkeys(gpus.variables, ",".join(gpus.ids))

@@ -4,25 +4,29 @@ import time
 from collections import deque
 
 from rowpy.execution.batching import Draft
-from rowpy.execution.capacity import Capacity, Share
+from rowpy.execution.capacity import Capacity, Share, require_possible
 from rowpy.execution.local_jobs import LocalJobs
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.rounds import Rounds
 from rowpy.execution.tally import RunSummary
-from rowpy.planning.demand import Demand
+from rowpy.ledger.entries import Request
 from rowpy.scripts.rendering import Renderer
+from rowpy.selection.status import Survey
+from rowpy.support import processes
+from rowpy.support.errors import Error
 
 BUSY_TO_LOOKING = 15
-"""While jobs are waiting, looking for more takes at most this fraction of the time."""
-OTHERS_POLL_SECONDS = 1
+"""While jobs are waiting, looking for more takes at most one part in so many of the time."""
+QUIET_LOOK_SECONDS = 1
+"""How often to look while no job ends. A job of several directories frees them one by one."""
 
 
 class LocalRun:
     def __init__(self, rounds: Rounds, renderer: Renderer, capacity: Capacity) -> None:
         self._rounds, self._capacity = rounds, capacity
         self._local = LocalJobs(rounds.context, renderer)
-        self._waiting: dict[tuple[int, Demand], deque[Draft]] = {}
-        """Later steps come first, so that a directory's work is finished before more is begun."""
+        self._waiting: dict[tuple[int, Request], deque[Draft]] = {}
+        """By step and size."""
         self._shares: dict[int, Share] = {}
         self._looked_at, self._look_seconds = 0.0, 0.0
 
@@ -33,7 +37,7 @@ class LocalRun:
             while True:
                 if self._should_look(news):
                     news = self._look()
-                    if not (news or self._waiting or local.shells or self._rounds.is_waiting()):
+                    if not (news or self._has_jobs or self._rounds.is_waiting()):
                         break
                 self._start_what_fits()
                 for draft, _ in local.shells.wait(0.05):
@@ -41,33 +45,59 @@ class LocalRun:
                     news = True
         return self._rounds.finish()
 
+    @property
+    def _has_jobs(self) -> bool:
+        return bool(self._waiting or self._local.shells)
+
     def _should_look(self, news: bool) -> bool:
         since = time.monotonic() - self._looked_at
         pause = self._look_seconds * BUSY_TO_LOOKING
         if not news:
-            return since > max(pause, OTHERS_POLL_SECONDS)
+            return since > max(pause, QUIET_LOOK_SECONDS)
         return since > pause or (not self._waiting and self._capacity.has_room)
 
     def _look(self) -> bool:
         """Return whether the project changed under the plan, so that another look is due."""
         began, receipt = time.monotonic(), Receipt()
-        plan = self._rounds.next_plan()
-        for shape in {job.shape for job in plan.jobs}:
-            self._capacity.require_possible(shape)
-        for draft in self._local.claim(plan, receipt) if plan.jobs else ():
-            depth = plan.workflow.depths[draft.submission.action]
-            self._waiting.setdefault((depth, draft.batch.shape.demand), deque()).append(draft)
-        self._waiting = dict(sorted(self._waiting.items(), key=lambda item: -item[0][0]))
+        try:
+            self._claim_what_is_ready(receipt)
+        except Error as trouble:
+            # It may pass, as when a job is half-way through writing a value file.
+            if not self._has_jobs:
+                raise
+            self._rounds.warn_once(f"{trouble}\nThe jobs that are under way go on.")
         self._looked_at = time.monotonic()
         self._look_seconds = self._looked_at - began
         return receipt.dropped > 0
 
+    def _claim_what_is_ready(self, receipt: Receipt) -> None:
+        plan = self._rounds.next_plan()
+        self._capacity.leave_room_for(_orphans(plan.survey))
+        for shape in {job.shape for job in plan.jobs}:
+            require_possible(self._capacity.machine, shape)
+        for draft in self._local.claim(plan, receipt) if plan.jobs else ():
+            step = plan.workflow.depths[draft.submission.action]
+            self._waiting.setdefault((step, draft.submission.request), deque()).append(draft)
+
     def _start_what_fits(self) -> None:
-        for key, drafts in list(self._waiting.items()):
-            while drafts and (share := self._capacity.take(key[1])):
+        # Later steps come first, so that a directory's work is finished before more is begun.
+        for step, request in sorted(self._waiting, key=lambda key: -key[0]):
+            drafts = self._waiting[step, request]
+            while drafts and (share := self._capacity.take(request)):
                 draft = drafts.popleft()
                 self._shares[id(draft)] = share
-                self._local.start(draft, self._capacity.variables(share))
+                variables = self._capacity.variables(draft.batch.shape, share)
+                self._local.start(draft, self._local.open(draft, variables))
                 self._rounds.summary.jobs += 1
             if not drafts:
-                del self._waiting[key]
+                del self._waiting[step, request]
+
+
+def _orphans(survey: Survey) -> list[Request]:
+    """The jobs that a killed rowpy left running here."""
+    started = (
+        job.evidence.submission
+        for job in survey.activity.live_jobs
+        if job.here and job.evidence.record
+    )
+    return [one.request for one in started if not processes.is_alive(one.pid, one.time)]

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from msgspec import structs
-
 from rowpy.config.actions import Action
 from rowpy.execution.context import Context
 from rowpy.execution.proposing import plan_of, survey_for
 from rowpy.execution.surveying import Scope
 from rowpy.execution.tally import RunSummary, Tally
+from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
 from rowpy.selection.activity import OpenJob
 from rowpy.selection.choice import ripe_groups
@@ -26,54 +25,31 @@ class Rounds:
         watch: Callable[[Survey], None],
     ) -> None:
         self.context, self._scope, self._actions, self._watch = context, scope, actions, watch
-        self._manner = structs.replace(preview.manner, chain=False, keep_going=True)
+        self._manner = preview.manner
         self._tally = Tally(context, preview.survey, actions)
         self._survey = preview.survey
-        self._left_out: list[str] = []
-        self._warned = set(preview.warnings)
+        self._partial_groups: list[str] = []
+        self._warned: set[str] = set()
         self.summary = RunSummary()
 
     def next_plan(self) -> Plan:
-        self._survey = found = survey_for(self.context, self._scope, self._actions, warn=False)
-        self._tally.update(found)
-        self._watch(found)
-        while True:
-            self._left_out.clear()
-            choices = ripe_groups(found, self._actions, self._tally.barred(found), self._left_out)
-            plan = plan_of(self.context, found, self._manner, choices)
-            futile = [
-                job
-                for job in plan.jobs
-                if job.attempts and self._tally.give_up_if_futile(found, job)
-            ]
-            if not futile:
-                return plan
-            for job in futile:
-                self.warn_once(
-                    f"No partition allows '{job.shape.action.name}' more of what it ran out of."
-                )
+        self._survey = survey_for(self.context, self._scope, self._actions, warn=False)
+        self._tally.update(self._survey)
+        self._watch(self._survey)
+        plan = self._plan()
+        while self._give_up_futile_retries(plan):
+            plan = self._plan()
+        return plan
 
-    def awaited(self) -> list[OpenJob]:
-        """The jobs whose end could let more work start, or that this run should see through."""
-        found = self._survey
-        names = {
-            name for action in self._actions for name in (action.name, *action.previous_actions)
-        }
-        jobs = {}
-        for name in names:
-            holders = found.holders(name)
-            for directory in found.names_of(found.index.rows_of(holders) & found.scope):
-                jobs[id(holders[directory])] = holders[directory]
-        # A job that is still ending can yet turn out to have failed.
-        ending = (
-            j
-            for j in found.activity.live_jobs
-            if j.result.action in names and "held" not in j.result.results
-        )
-        return [*jobs.values(), *(job for job in ending if job.here)]
+    def give_up(self, jobs: list[Job], reason: str) -> None:
+        """Go on without these jobs, and so without whatever depends on them."""
+        for job in jobs:
+            self._tally.give_up(job.shape.action, job.directories)
+        if reason not in self.summary.left_out:
+            self.summary.left_out.append(reason)
 
     def is_waiting(self) -> bool:
-        return any(job.here for job in self.awaited())
+        return any(job.here for job in awaited_jobs(self._survey, self._actions))
 
     def warn_once(self, message: str) -> None:
         if message not in self._warned:
@@ -81,11 +57,45 @@ class Rounds:
             self.context.feedback.warn(message)
 
     def finish(self) -> RunSummary:
-        if elsewhere := self.awaited():
+        if elsewhere := awaited_jobs(self._survey, self._actions):
             self.context.feedback.warn(
                 f"Not waiting for {counted(len(elsewhere), 'job')} on other clusters or machines, "
                 f"such as {elsewhere[0].label}."
             )
         self.summary.failures = self._tally.failures(self._survey)
-        self.summary.left_out += self._left_out
+        self.summary.left_out += self._partial_groups
         return self.summary
+
+    def _plan(self) -> Plan:
+        found, tally = self._survey, self._tally
+        self._partial_groups.clear()
+        choices = ripe_groups(
+            found, self._actions, tally.under_way(found), tally.barred(found), self._partial_groups
+        )
+        return plan_of(self.context, found, self._manner, choices)
+
+    def _give_up_futile_retries(self, plan: Plan) -> bool:
+        """Return whether there were any."""
+        found = False
+        for job in plan.jobs:
+            if futile := self._tally.futile(self._survey, job):
+                action, found = job.shape.action, True
+                self._tally.give_up(action, futile)
+                self.warn_once(f"No partition allows '{action.name}' more of what it ran out of.")
+        return found
+
+
+def awaited_jobs(survey: Survey, actions: list[Action]) -> list[OpenJob]:
+    """The jobs whose end could let more work start, or that a run should see through."""
+    names = {name for action in actions for name in (action.name, *action.previous_actions)}
+    jobs = {}
+    for name in names:
+        holders = survey.holders(name)
+        for directory in survey.names_of(survey.index.rows_of(holders) & survey.scope):
+            jobs[id(holders[directory])] = holders[directory]
+    # A job that is through with a directory can yet turn out to have failed at it.
+    for job in survey.activity.live_jobs:
+        may_matter = job.here and job.result.action in names and id(job) not in jobs
+        if may_matter and survey.index.rows_of(job.result.directories) & survey.scope:
+            jobs[id(job)] = job
+    return list(jobs.values())

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from rowpy.config.actions import Action
-from rowpy.execution.capacity import Capacity
+from rowpy.execution.capacity import Capacity, require_possible
 from rowpy.execution.context import Context
 from rowpy.execution.local_run import LocalRun
 from rowpy.execution.proposing import propose
-from rowpy.execution.rounds import Rounds
-from rowpy.execution.slurm_run import run_on_slurm
+from rowpy.execution.rounds import Rounds, awaited_jobs
+from rowpy.execution.slurm_run import SlurmRun
 from rowpy.execution.submitting import prepare
 from rowpy.execution.surveying import Scope
 from rowpy.execution.tally import RunSummary
@@ -34,6 +34,8 @@ class Run:
         manner = Manner(chain=True, keep_going=True, arrays=arrays, local_logs=True)
         self.preview = propose(context, scope, actions, manner)
         """Every job that will run if all goes well."""
+        self.adopted = [job for job in awaited_jobs(self.preview.survey, actions) if job.here]
+        """The earlier jobs that it will wait for, and then retry or follow."""
         self._renderer = prepare(context, self.preview)
         if budget is not None:
             require_known_cost(self.preview.jobs, context.cluster)
@@ -42,10 +44,10 @@ class Run:
             wants_gpus = any(action.resources.gpus_per_process for action in actions)
             self._capacity = Capacity(this_machine(wants_gpus), most_jobs)
             for shape in dict.fromkeys(job.shape for job in self.preview.jobs):
-                self._capacity.require_possible(shape)
+                require_possible(self._capacity.machine, shape)
 
     def go(self, interval: float, watch: Callable[[Survey], None]) -> RunSummary:
         rounds = Rounds(self._context, self._scope, self._actions, self.preview, watch)
         if self._capacity:
             return LocalRun(rounds, self._renderer, self._capacity).run()
-        return run_on_slurm(rounds, self._renderer, interval, self._budget)
+        return SlurmRun(rounds, self._renderer, self._budget).run(interval)

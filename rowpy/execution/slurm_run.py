@@ -9,68 +9,99 @@ from rowpy.execution.receipt import Receipt
 from rowpy.execution.rounds import Rounds
 from rowpy.execution.slurm_submission import OutcomeError, submit_to_slurm
 from rowpy.execution.tally import RunSummary
+from rowpy.planning.jobs import Job, Shape
 from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
 from rowpy.scripts.rendering import Renderer
-from rowpy.support.errors import QueueError
+from rowpy.support.errors import QueueError, SchedulerError, WorkspaceError
 from rowpy.support.text import counted
 
-MOST_UNCLEAR_ANSWERS = 5
+MOST_TROUBLED_ROUNDS = 5
+"""In a row. An unreadable queue does not count: outages are long, and waiting costs nothing."""
 
 
-def run_on_slurm(
-    rounds: Rounds, renderer: Renderer, interval: float, budget: float | None
-) -> RunSummary:
-    summary, unclear = rounds.summary, 0
-    while True:
-        ready = rounds.next_plan()
-        plan = _within(budget, ready, summary)
+class SlurmRun:
+    def __init__(self, rounds: Rounds, renderer: Renderer, budget: float | None) -> None:
+        self._rounds, self._renderer, self._budget = rounds, renderer, budget
+        self._summary = rounds.summary
+
+    def run(self, interval: float) -> RunSummary:
+        troubled = 0
+        while True:
+            try:
+                if not self._round():
+                    return self._rounds.finish()
+                troubled = 0
+            except (OutcomeError, QueueError, WorkspaceError) as trouble:
+                troubled += not isinstance(trouble, QueueError)
+                if troubled > MOST_TROUBLED_ROUNDS:
+                    raise
+                self._rounds.warn_once(f"{trouble}\nStill trying.")
+            time.sleep(interval)
+
+    def _round(self) -> bool:
+        """Return whether there is reason for another."""
+        ready = self._rounds.next_plan()
+        if error := ready.survey.activity.queue_error:
+            raise QueueError(error)
+        if jobs := self._affordable(ready):
+            self._submit(structs.replace(ready, jobs=jobs))
+        if jobs or self._rounds.is_waiting():
+            return True
+        if ready.jobs and self._budget is not None:
+            self._summary.left_out.append(
+                f"Stopped at the budget of {priced(self._budget, ready.cluster)}, with "
+                f"{counted(len(ready.jobs), 'job')} ready."
+            )
+        return False
+
+    def _affordable(self, plan: Plan) -> list[Job]:
+        if self._budget is None:
+            return plan.jobs
+        require_known_cost(plan.jobs, plan.cluster)
+        left = self._budget - (self._summary.maximum_cost or 0)
+        totals = accumulate(job.shape.maximum_cost or 0 for job in plan.jobs)
+        return [job for job, total in zip(plan.jobs, totals) if round(total - left, 6) <= 0]
+
+    def _submit(self, plan: Plan) -> None:
         receipt = Receipt()
         try:
-            if error := plan.survey.activity.queue_error:
-                raise QueueError(error)
-            if plan.jobs:
-                submit_to_slurm(rounds.context, plan, renderer, receipt)
-            unclear = 0
-        except (OutcomeError, QueueError) as trouble:
-            unclear += isinstance(trouble, OutcomeError)
-            if unclear > MOST_UNCLEAR_ANSWERS:
-                raise
-            rounds.warn_once(f"{trouble}\nStill trying.")
+            submit_to_slurm(self._rounds.context, plan, self._renderer, receipt)
+        except QueueError:
+            raise  # before anything was sent
+        except OutcomeError:
             # What sbatch left in doubt may yet be queued, so a budget has to count it.
-            _count(summary, plan, receipt, in_doubt=isinstance(trouble, OutcomeError))
-        else:
-            _count(summary, plan, receipt, in_doubt=False)
-            if not plan.jobs and not rounds.is_waiting():
-                break
+            self._charge(self._count(plan, receipt))
+            raise
+        except SchedulerError as refusal:
+            self._go_on_after(refusal, plan, self._count(plan, receipt))
+            return
+        self._count(plan, receipt)
         if receipt.remaining:
-            rounds.warn_once(
+            self._rounds.warn_once(
                 f"The queue is full ({receipt.limit}). The rest goes in as room appears."
             )
-        time.sleep(interval)
-    if ready.jobs and budget is not None:
-        summary.left_out.append(
-            f"Stopped at the budget of {priced(budget, plan.cluster)}, with "
-            f"{counted(len(ready.jobs), 'job')} ready."
-        )
-    return rounds.finish()
 
+    def _go_on_after(self, refusal: SchedulerError, plan: Plan, unsent: list[Job]) -> None:
+        """Slurm will not have one kind of job. Find which, and submit the others."""
+        by_shape: dict[Shape, list[Job]] = {}
+        for job in unsent:
+            by_shape.setdefault(job.shape, []).append(job)
+        if len(by_shape) == 1:
+            self._rounds.give_up(unsent, str(refusal))
+            self._rounds.warn_once(f"{refusal}\nGoing on without that work.")
+            return
+        for jobs in by_shape.values():
+            self._submit(structs.replace(plan, jobs=jobs))
 
-def _within(budget: float | None, plan: Plan, summary: RunSummary) -> Plan:
-    if budget is None:
-        return plan
-    require_known_cost(plan.jobs, plan.cluster)
-    totals = accumulate(
-        (job.shape.maximum_cost or 0 for job in plan.jobs), initial=summary.maximum_cost or 0
-    )
-    count = sum(round(total, 6) <= budget for total in list(totals)[1:])
-    return structs.replace(plan, jobs=plan.jobs[:count])
+    def _count(self, plan: Plan, receipt: Receipt) -> list[Job]:
+        """Add the jobs that Slurm took to the summary, and return the others."""
+        unsent = {(job.shape.action.name, job.directories[0]): job for job in plan.jobs}
+        sent = [unsent.pop((job.action, job.directories[0])) for job in receipt.jobs]
+        self._summary.jobs += len(sent)
+        self._charge(sent)
+        return list(unsent.values())
 
-
-def _count(summary: RunSummary, plan: Plan, receipt: Receipt, in_doubt: bool) -> None:
-    sent = {(job.action, job.directories[0]) for job in receipt.jobs}
-    cost = total_cost(
-        [j for j in plan.jobs if in_doubt or (j.shape.action.name, j.directories[0]) in sent]
-    )
-    summary.jobs += len(sent)
-    spent = summary.maximum_cost
-    summary.maximum_cost = None if cost is None or spent is None else round(spent + cost, 6)
+    def _charge(self, jobs: list[Job]) -> None:
+        spent, cost = self._summary.maximum_cost, total_cost(jobs)
+        total = None if spent is None or cost is None else round(spent + cost, 6)
+        self._summary.maximum_cost = total

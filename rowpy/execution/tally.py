@@ -1,10 +1,12 @@
 """What one `run` has tried, and so what it may try again."""
 
+from collections.abc import Iterable, Iterator
+
 from msgspec import Struct, field
 
 from rowpy.config.actions import Action
 from rowpy.execution.context import Context
-from rowpy.ledger.entries import UNTOUCHED, JobResult, Result
+from rowpy.ledger.entries import NOT_FAILURES, UNTOUCHED, JobResult, Mark, Result
 from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.planning import retries
 from rowpy.planning.jobs import Job
@@ -25,7 +27,7 @@ class RunSummary(Struct):
     jobs: int = 0
     """How many jobs it started, retries included."""
     failures: list[Failure] = field(default_factory=list)
-    """Directories whose last run did not complete them."""
+    """Directories whose last run failed, or did not complete them."""
     left_out: list[str] = field(default_factory=list)
     """Why some work could not be started."""
     maximum_cost: float | None = 0
@@ -33,6 +35,13 @@ class RunSummary(Struct):
     @property
     def succeeded(self) -> bool:
         return not self.failures and not self.left_out
+
+
+class _Turn(Struct, frozen=True):
+    """The last job of this run that dealt with a directory."""
+
+    result: Result
+    job: JobResult
 
 
 class Tally:
@@ -44,8 +53,16 @@ class Tally:
             for holders in first.activity.holders.values()
             for job in holders.values()
         }
-        self._tried: dict[str, dict[str, tuple[Result, JobResult]]] = {a.name: {} for a in actions}
-        self._given_up: dict[str, set[str]] = {a.name: set() for a in actions}
+        self._turns: dict[str, dict[str, _Turn]] = {action.name: {} for action in actions}
+        self._given_up: dict[str, set[str]] = {action.name: set() for action in actions}
+        # An interrupted run's attempts go on. Where a run had stopped trying, a new one is the
+        # user's wish for a full set.
+        self._written_off = {
+            (id(action), name): mark.attempt
+            for action in actions
+            for name, mark in first.marks(action.name).items()
+            if mark.result != "succeeded" and not retries.may_retry(action, mark)
+        }
 
     def update(self, survey: Survey) -> None:
         """Any rowpy may have moved a job into the history, so that is read as well."""
@@ -57,60 +74,85 @@ class Tally:
 
     def barred(self, survey: Survey) -> dict[str, set[str]]:
         """By action, the directories that must not run again."""
-        barred = {name: set(tried) for name, tried in self._tried.items()}
+        barred = {name: set(turns) for name, turns in self._turns.items()}
         for action in self._actions:
-            marks, tried = survey.marks(action.name), self._tried[action.name]
-            again = {
+            again = [
                 name
-                for name, mark in marks.items()
-                if name in tried
-                and tried[name][0] not in UNTOUCHED
-                and retries.may_retry(action, mark)
-            }
-            rows = included(survey.index, action, survey.index.rows_of(again) & survey.scope)
-            barred[action.name] -= set(survey.names_of(rows)) - self._given_up[action.name]
-        return barred
+                for name, mark, written_off in self._marked(survey, action)
+                if retries.may_retry(action, mark, written_off)
+            ]
+            # Actions that share a name each have their own policy.
+            rows = included(survey.index, action, survey.index.rows_of(again))
+            barred[action.name].difference_update(survey.names_of(rows))
+        return {name: names | self._given_up[name] for name, names in barred.items()}
 
-    def give_up_if_futile(self, survey: Survey, job: Job) -> bool:
-        """A retry that cannot get more of what it ran out of would only burn the allocation."""
-        action, request = job.shape.action, job.shape.request
-        futile = set()
-        for name in job.attempts.keys() & self._tried[action.name].keys():
-            mark = survey.marks(action.name)[name]
-            if (used := mark.request) is None:
-                continue
-            if mark.result == "out of memory" and action.retry.memory_factor > 1:
-                same = used.memory_mb is not None and (request.memory_mb or 0) <= used.memory_mb
-            else:
-                wants_time = (
-                    retries.needs_more_time(action, mark) and action.retry.walltime_factor > 1
-                )
-                same = wants_time and request.walltime_figure <= used.walltime_figure
-            if same:
-                futile.add(name)
-        self._given_up[action.name] |= futile
-        return bool(futile)
+    def under_way(self, survey: Survey) -> dict[str, set[str]]:
+        """By action, the directories that a job has, or that may yet turn out to earn a retry."""
+        found = {name: set(holders) for name, holders in survey.activity.holders.items()}
+        live = {job.label for job in survey.activity.live_jobs}
+        for action in self._actions:
+            # That a command was killed for its memory shows only once its job has ended.
+            found.setdefault(action.name, set()).update(
+                name
+                for name, mark, written_off in self._marked(survey, action)
+                if mark.job in live and retries.has_attempts_left(action, mark, written_off)
+            )
+        return found
+
+    def futile(self, survey: Survey, job: Job) -> list[str]:
+        """The directories whose retry in this job would only burn the allocation."""
+        action = job.shape.action
+        marks, turns = survey.marks(action.name), self._turns[action.name]
+        return [
+            name
+            for name in job.attempts
+            if name in turns and retries.is_futile(action, marks[name], job.shape.request)
+        ]
+
+    def give_up(self, action: Action, directories: Iterable[str]) -> None:
+        self._given_up[action.name].update(directories)
 
     def failures(self, survey: Survey) -> list[Failure]:
         found = []
-        for action, tried in self._tried.items():
-            unwell = {name for name, (result, _) in tried.items() if result != "succeeded"}
-            rows = survey.index.rows_of(unwell) & survey.scope & ~survey.completed(action)
-            for name in survey.names_of(rows):
-                result, job = tried[name]
+        for action, turns in self._turns.items():
+            unwell = [name for name, turn in turns.items() if turn.result != "succeeded"]
+            rows = survey.index.rows_of(unwell) & ~survey.completed(action)
+            rows |= survey.index.rows_of(_completed_by_failing_commands(turns))
+            for name in survey.names_of(rows & survey.scope):
+                result, job = turns[name].result, turns[name].job
+                cause = "exit code" if result == "succeeded" else result
                 label = f"{job.cluster}/{job.job}"
-                found.append(Failure(action, name, result, job.codes.get(name), label, job.log))
+                found.append(Failure(action, name, cause, job.codes.get(name), label, job.log))
         return found
+
+    def _marked(self, survey: Survey, action: Action) -> Iterator[tuple[str, Mark, int]]:
+        """The marks that this run's last turns left, each with its attempts that do not count."""
+        turns = self._turns[action.name]
+        for name, mark in survey.marks(action.name).items():
+            if name in turns and turns[name].job.sequence == mark.sequence:
+                yield name, mark, self._written_off.get((id(action), name), 0)
 
     def _is_ours(self, job: JobResult) -> bool:
         since_start = job.sequence > self._sequence or (job.token, job.index) in self._adopted
-        return since_start and job.action in self._tried and job.token != ROW_TOKEN
+        return since_start and job.action in self._turns and job.token != ROW_TOKEN
 
     def _note(self, job: JobResult) -> None:
-        tried = self._tried[job.action]
-        # What a job did not get to may run, as long as the job made progress and nobody stopped it.
-        stopped = "cancelled" in job.results or UNTOUCHED.issuperset(job.results)
+        turns, no_turn = self._turns[job.action], {"held"}
+        if (job.token, job.index) in self._adopted:
+            no_turn.add("skipped")  # a chain's job can come before its parent's retry
+        made_progress = not UNTOUCHED.issuperset(job.results)
+        if made_progress and "cancelled" not in job.results:
+            no_turn.add("not reached")
         for name, result in zip(job.directories, job.results):
-            counts = result not in UNTOUCHED or (result == "not reached" and stopped)
-            if counts and (name not in tried or tried[name][1].sequence <= job.sequence):
-                tried[name] = (result, job)
+            is_latest = name not in turns or turns[name].job.sequence <= job.sequence
+            if result not in no_turn and is_latest:
+                turns[name] = _Turn(result, job)
+
+
+def _completed_by_failing_commands(turns: dict[str, _Turn]) -> list[str]:
+    """A {directories} command can fail and still leave every product, and so mark no directory."""
+    return [
+        name
+        for name, turn in turns.items()
+        if name in turn.job.codes and NOT_FAILURES.issuperset(turn.job.results)
+    ]

@@ -11,8 +11,11 @@ from rowpy.planning.jobs import Job, Shape
 from rowpy.planning.sbatch_options import users_options
 
 MOST_NAMED_PARENTS = 100
-MOST_SPARSE_TASKS = 700
+"""Beyond this many, a job waits for its parents' whole arrays."""
+LONGEST_INDEXES = 4000
 """Slurm reads at most 4096 bytes of array indexes."""
+MOST_SPARSE_TASKS = 500
+"""So many indexes fit in that, however large they are."""
 
 
 class Parent(Struct, frozen=True):
@@ -44,19 +47,23 @@ class Batch(Struct, frozen=True):
 
     def dependency(self, may_use_or: bool) -> str | None:
         """Every form here is met however the parents end, so nothing pends forever."""
-        parents = [parent for task in self.tasks for _, parent in task.parents]
         if self.paired and may_use_or:
-            [array] = {p.submission.job for task in self.tasks for p in _nearest(task)}
+            array = _nearest(self.tasks[0])[0].submission.job
             return f"aftercorr:{array}?afterany:{array}"
-        ids = dict.fromkeys(parent.submission.job_id(parent.index) for parent in parents)
-        if len(ids) > MOST_NAMED_PARENTS:
-            ids = dict.fromkeys(str(parent.submission.job) for parent in parents)
-        return "afterany:" + ":".join(ids) if ids else None
+        return _after_any([parent for task in self.tasks for _, parent in task.parents])
+
+    def own_dependencies(self, may_use_or: bool) -> dict[str, str]:
+        """By ranges of indexes, what those tasks wait for, where it is less than `dependency`."""
+        if not self.array or (self.paired and may_use_or):
+            return {}
+        sharing: dict[str | None, list[int]] = {}
+        for task in self.tasks:
+            sharing.setdefault(_after_any([p for _, p in task.parents]), []).append(task.index)
+        shared = self.dependency(may_use_or)
+        return {index_ranges(i): own for own, i in sharing.items() if own and own != shared}
 
 
 def arrays_allowed(cluster: Cluster, shape: Shape) -> bool:
-    if cluster.scheduler == "bash":
-        return True
     given = users_options(cluster, shape.action)
     own = shape.action.options_on(cluster.name)
     logs = [own.output_file_path, own.output_file_name, given.get("output"), given.get("error")]
@@ -70,27 +77,19 @@ def make_batches(
     """Batch the jobs of one action."""
     tasks = [Task(0, job, parents_of(job)) for job in jobs]
     if most_tasks < 2:
-        yield from (_alone(task) for task in tasks)
+        yield from _numbered(tasks, 1)
         return
-    alike: dict[tuple[Shape, str | None], list[Task]] = {}
+    alike: dict[tuple[Shape, bool, str | None], list[Task]] = {}
     for task in tasks:
-        partner = _partner(task) if task.parents else None
-        after = partner.submission.token if partner else "several" if task.parents else None
-        alike.setdefault((task.job.shape, after), []).append(task)
-    for (shape, after), members in alike.items():
-        partners = {p.index: task for task in members if after and (p := _partner(task))}
-        if len(members) > 1 and len(partners) == len(members):
-            lined_up = [structs.replace(partners[index], index=index) for index in sorted(partners)]
-            size = (
-                len(lined_up) if len(index_ranges(sorted(partners))) < 4000 else MOST_SPARSE_TASKS
-            )
-            for start in range(0, len(lined_up), size):
-                yield Batch(shape, lined_up[start : start + size], True, paired=True)
-            continue
-        for start in range(0, len(members), most_tasks):
-            chunk = members[start : start + most_tasks]
-            numbered = [Task(n, task.job, task.parents) for n, task in enumerate(chunk)]
-            yield Batch(shape, numbered, True) if chunk[1:] else _alone(chunk[0])
+        partner = _partner(task)
+        kind = (task.job.shape, bool(task.parents), partner.submission.token if partner else None)
+        alike.setdefault(kind, []).append(task)
+    for members in alike.values():
+        by_partner = {partner.index: task for task in members if (partner := _partner(task))}
+        if len(members) > 1 and len(by_partner) == len(members):
+            yield from _paired(by_partner)
+        else:
+            yield from _numbered(members, most_tasks)
 
 
 def index_ranges(indexes: list[int]) -> str:
@@ -99,8 +98,26 @@ def index_ranges(indexes: list[int]) -> str:
     return ",".join(f"{run[0][1]}-{run[-1][1]}" if run[1:] else str(run[0][1]) for run in runs)
 
 
-def _alone(task: Task) -> Batch:
-    return Batch(task.job.shape, [task], False)
+def _paired(by_partner: dict[int, Task]) -> Iterator[Batch]:
+    indexes = sorted(by_partner)
+    tasks = [structs.replace(by_partner[index], index=index) for index in indexes]
+    size = len(tasks) if len(index_ranges(indexes)) < LONGEST_INDEXES else MOST_SPARSE_TASKS
+    for start in range(0, len(tasks), size):
+        yield Batch(tasks[0].job.shape, tasks[start : start + size], array=True, paired=True)
+
+
+def _numbered(tasks: list[Task], most_tasks: int) -> Iterator[Batch]:
+    for start in range(0, len(tasks), most_tasks):
+        chunk = tasks[start : start + most_tasks]
+        numbered = [Task(index, task.job, task.parents) for index, task in enumerate(chunk)]
+        yield Batch(chunk[0].job.shape, numbered, array=len(chunk) > 1)
+
+
+def _after_any(parents: list[Parent]) -> str | None:
+    ids = dict.fromkeys(parent.submission.job_id(parent.index) for parent in parents)
+    if len(ids) > MOST_NAMED_PARENTS:
+        ids = dict.fromkeys(str(parent.submission.job) for parent in parents)
+    return "afterany:" + ":".join(ids) if ids else None
 
 
 def _nearest(task: Task) -> list[Parent]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from math import ceil
 
 from rowpy.config.actions import Action
-from rowpy.ledger.entries import Mark
+from rowpy.ledger.entries import Mark, Request
 
 _RETRIED = frozenset(
     {
@@ -24,8 +24,25 @@ def next_attempt(mark: Mark | None) -> int:
     return 1 if mark is None or mark.result == "succeeded" else mark.attempt + 1
 
 
-def may_retry(action: Action, mark: Mark | None) -> bool:
-    return mark is not None and mark.result in _RETRIED and mark.attempt < action.retry.attempts
+def has_attempts_left(action: Action, mark: Mark, written_off: int = 0) -> bool:
+    """`written_off` is the number of early attempts that do not count."""
+    return mark.attempt - written_off < action.retry.attempts
+
+
+def may_retry(action: Action, mark: Mark, written_off: int = 0) -> bool:
+    return mark.result in _RETRIED and has_attempts_left(action, mark, written_off)
+
+
+def is_futile(action: Action, mark: Mark, request: Request) -> bool:
+    """Whether a retry with this request would get no more of what the last run ran out of."""
+    used, retry = mark.request, action.retry
+    if used is None:
+        return False
+    if mark.result == "out of memory" and retry.memory_factor > 1:
+        return used.memory_mb is not None and (request.memory_mb or 0) <= used.memory_mb
+    if _needs_more_time(action, mark) and retry.walltime_factor > 1:
+        return request.walltime_figure <= used.walltime_figure
+    return False
 
 
 def wanted_figures(action: Action, marks: Iterable[Mark]) -> tuple[int, int]:
@@ -34,7 +51,7 @@ def wanted_figures(action: Action, marks: Iterable[Mark]) -> tuple[int, int]:
     for mark in marks if action.retry.attempts > 1 else ():
         if (used := mark.request) is None:
             continue
-        if needs_more_time(action, mark):
+        if _needs_more_time(action, mark):
             walltime = max(walltime, ceil(used.walltime_figure * action.retry.walltime_factor))
         elif used.raised_walltime:
             walltime = max(walltime, used.walltime_figure)
@@ -45,7 +62,7 @@ def wanted_figures(action: Action, marks: Iterable[Mark]) -> tuple[int, int]:
     return walltime, memory
 
 
-def needs_more_time(action: Action, mark: Mark) -> bool:
+def _needs_more_time(action: Action, mark: Mark) -> bool:
     """A command that checkpoints is meant to meet the limit, and goes on from there."""
     return mark.result == "time limit" and action.checkpoint is None
 

@@ -2,11 +2,14 @@
 
 import os
 import selectors
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from rowpy.support import processes
 
@@ -23,12 +26,23 @@ def syntax_error(script: str) -> str | None:
     return complaint if parsed.returncode or "here-document" in complaint else None
 
 
+class Shell(Struct, frozen=True, eq=False):
+    """A job's shell. Its script waits for a line on stdin before it does anything."""
+
+    process: "subprocess.Popen[bytes]"
+    script_path: str
+    alive: int
+    """A pipe that closes when the job ends, which lets one call wait for any of them."""
+
+
 class Shells(Generic[T]):
-    """Running jobs, each in a session of its own. Leaving the block ends all their processes."""
+    """Jobs, each in a session of its own. Leaving the block ends all their processes."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._running: dict[int, tuple[subprocess.Popen[bytes], T]] = {}
+        self._bash = shutil.which("bash")
+        self._opened: set[Shell] = set()
+        self._running: dict[Shell, T] = {}
         self._selector = selectors.DefaultSelector()
         self._scripts = tempfile.TemporaryDirectory(prefix="rowpy-")
 
@@ -38,26 +52,27 @@ class Shells(Generic[T]):
     def __exit__(self, *_: object) -> None:
         with self._selector, self._scripts:
             if self._running:
-                processes.end_sessions([shell.pid for shell, _ in self._running.values()])
-            for fd in list(self._running):
-                self._reap(fd)
+                processes.end_sessions([shell.process.pid for shell in self._running])
+            for shell in list(self._opened):
+                self._reap(shell)
 
     def __len__(self) -> int:
         return len(self._running)
 
-    def start(self, tag: T, script: str, log: str | None, variables: Mapping[str, str]) -> None:
+    def open(self, script: str, log: str | None, variables: Mapping[str, str]) -> Shell:
         """With no log, the output goes where rowpy's does."""
         with ExitStack() as stack:
-            # The pipe closes when the job ends, which lets one call wait for any of them.
-            watched, held = os.pipe()
+            alive, held = os.pipe()
             stack.callback(os.close, held)
-            path = f"{self._scripts.name}/job{watched}.sh"
+            path = f"{self._scripts.name}/job{alive}.sh"
             with open(path, "wb") as file:
                 file.write(os.fsencode(script))
             output = stack.enter_context(open(log, "ab")) if log else None
-            shell = subprocess.Popen(
+            process = subprocess.Popen(
                 ["bash", path],
-                stdin=subprocess.DEVNULL,
+                bufsize=0,
+                executable=self._bash,
+                stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
                 cwd=self._folder,
@@ -65,21 +80,32 @@ class Shells(Generic[T]):
                 pass_fds=[held],
                 start_new_session=True,
             )
-            self._running[watched] = (shell, tag)
-            self._selector.register(watched, selectors.EVENT_READ)
+        shell = Shell(process, path, alive)
+        self._opened.add(shell)
+        return shell
+
+    def start(self, shell: Shell, tag: T) -> None:
+        self._selector.register(shell.alive, selectors.EVENT_READ, shell)
+        self._running[shell] = tag
+        assert shell.process.stdin
+        with suppress(BrokenPipeError), shell.process.stdin as gate:  # `wait` reports its death
+            gate.write(b"\n")
 
     def wait(self, seconds: float) -> list[tuple[T, int]]:
         """The jobs that have ended, with their exit codes, waiting a little for the first."""
-        closed = {key.fd for key, _ in self._selector.select(seconds)}
-        if not closed:  # a process left in the background keeps its job's pipe open
-            closed = {fd for fd, (shell, _) in self._running.items() if shell.poll() is not None}
-        return [self._reap(fd) for fd in closed]
+        closed = {key.data for key, _ in self._selector.select(seconds)}
+        # A process left in the background keeps its job's pipe open.
+        ended = [s for s in self._running if s in closed or s.process.poll() is not None]
+        return [(self._running[shell], self._reap(shell)) for shell in ended]
 
-    def _reap(self, fd: int) -> tuple[T, int]:
-        shell, tag = self._running[fd]
-        code = shell.wait()
-        del self._running[fd]
-        self._selector.unregister(fd)
-        os.close(fd)
-        os.unlink(f"{self._scripts.name}/job{fd}.sh")
-        return tag, code
+    def _reap(self, shell: Shell) -> int:
+        assert shell.process.stdin
+        shell.process.stdin.close()  # one that never started now exits
+        code = shell.process.wait()
+        self._opened.remove(shell)
+        if shell in self._running:
+            del self._running[shell]
+            self._selector.unregister(shell.alive)
+        os.close(shell.alive)
+        os.unlink(shell.script_path)
+        return code

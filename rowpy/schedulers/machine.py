@@ -6,6 +6,7 @@ import platform
 import re
 import sys
 from contextlib import suppress
+from itertools import takewhile
 
 import psutil
 from msgspec import Struct
@@ -22,6 +23,8 @@ _GPU_VARIABLES = {
     "HIP_VISIBLE_DEVICES": "amd",
     "ZE_AFFINITY_MASK": "intel",
 }
+_NO_GPU = ("", "-1", "NoDevFiles")
+"""CUDA reads its list only as far as the first entry that names no device."""
 
 
 class Gpus(Struct, frozen=True):
@@ -54,13 +57,26 @@ class Machine(Struct, frozen=True):
 
 
 def this_machine(wants_gpus: bool) -> Machine:
-    """Inside a Slurm allocation, only the allocation's share."""
-    cores = min(usable_cores(), _figure("SLURM_CPUS_ON_NODE") or sys.maxsize)
-    granted = _figure("SLURM_MEM_PER_NODE") or _figure("SLURM_MEM_PER_CPU") * _figure(
-        "SLURM_CPUS_ON_NODE"
+    """Inside a Slurm allocation or a container, only its share."""
+    granted_cores = _figure("SLURM_CPUS_ON_NODE")
+    granted_memory = (
+        _figure("SLURM_MEM_PER_NODE")
+        or _figure("SLURM_MEM_PER_CPU") * granted_cores
+        or _figure("SLURM_MEM_PER_GPU") * _figure("SLURM_GPUS_ON_NODE")
     )
-    memory = min(psutil.virtual_memory().total >> 20, granted or sys.maxsize)
-    return Machine(cores, memory, _gpus() if wants_gpus else Gpus())
+    memories = [psutil.virtual_memory().total >> 20, granted_memory, _container_memory_mb()]
+    return Machine(
+        cores=min(filter(None, [usable_cores(), granted_cores])),
+        memory_mb=min(filter(None, memories)),
+        gpus=_gpus() if wants_gpus else Gpus(),
+    )
+
+
+def _container_memory_mb() -> int:
+    """0 where there is no limit."""
+    with suppress(OSError, ValueError):
+        return int(files.read("/sys/fs/cgroup/memory.max")) >> 20
+    return 0
 
 
 def _gpus() -> Gpus:
@@ -74,8 +90,8 @@ def _gpus() -> Gpus:
     if given:
         # Slurm sets several of these at once. On AMD, the others count within ROCR's list.
         name = "ROCR_VISIBLE_DEVICES" if amd_count and "ROCR_VISIBLE_DEVICES" in given else given[0]
-        ids = [i.strip() for i in os.environ[name].split(",")]
-        ids = [i for i in ids if i not in ("", "-1", "NoDevFiles")]
+        listed = dict.fromkeys(word.strip() for word in os.environ[name].split(","))
+        ids = list(takewhile(lambda word: word not in _NO_GPU, listed))
     elif cards:
         name, ids = "CUDA_VISIBLE_DEVICES", [card[0] for card in cards]
     elif amd_count:
@@ -100,9 +116,8 @@ def _nvidia_cards() -> list[tuple[str, str, int]]:
 
 def _cpu_flags() -> list[str]:
     with suppress(OSError):
-        if found := re.search(
-            r"(?m)^(?:flags|Features)\s*:(.*)", files.read("/proc/cpuinfo").decode()
-        ):
+        text = files.read("/proc/cpuinfo").decode()
+        if found := re.search(r"(?m)^(?:flags|Features)\s*:(.*)", text):
             return found[1].split()
     return []
 

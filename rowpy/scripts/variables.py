@@ -84,7 +84,7 @@ def script_variables(plan: Plan, batch: Batch, ticket: Ticket) -> dict[str, Any]
             "checkpoint": checkpoint,
             "checkpoint_notice": CHECKPOINT_NOTICE,
             "checkpoint_word": CHECKPOINT,
-            "signal_steps": shape.launch.through_srun and checkpoint not in _FORWARDED_BY_SRUN,
+            "srun_forwards_checkpoint": checkpoint in _FORWARDED_BY_SRUN,
         },
     }
 

@@ -24,9 +24,10 @@ def eligible_groups(survey: Survey, actions: list[Action], skip_failed: bool) ->
         _claim(survey, taken, action, rows)
         group_sizes(survey.index, action, rows)  # raises if they cannot be sorted
         if action.group.submit_whole:
-            for _, problem in _with_problems(survey, action, rows):
-                if problem:
-                    raise PlanError(problem)
+            problems: list[str] = []
+            _whole_groups_within(survey, action, rows, problems)
+            if problems:
+                raise PlanError(problems[0])
         wanted.append((action, rows))
     return ((a, group) for a, rows in wanted for group in form_groups(survey.index, a, rows))
 
@@ -47,15 +48,16 @@ def chained_groups(
 
 
 def ripe_groups(
-    survey: Survey, actions: list[Action], barred: ByAction, left_out: list[str]
+    survey: Survey,
+    actions: list[Action],
+    under_way: ByAction,
+    barred: ByAction,
+    left_out: list[str],
 ) -> Iterator[Choice]:
     """Eligible groups that no directory is still on its way to join."""
-    eligible = {
-        id(a): bits.to_flags(survey.standing(a).eligible, survey.index.count) for a in actions
-    }
-    for action, group in _foreseen_groups(
-        survey, actions, survey.activity.holders, barred, left_out
-    ):
+    count = survey.index.count
+    eligible = {id(a): bits.to_flags(survey.standing(a).eligible, count) for a in actions}
+    for action, group in _foreseen_groups(survey, actions, under_way, barred, left_out):
         if all(map(eligible[id(action)].__getitem__, group)):
             yield action, group
 
@@ -78,17 +80,16 @@ def _foreseen_groups(
         standing = survey.standing(action)
         rows = (standing.eligible | standing.waiting) & ~index.rows_of(barred.get(action.name, ()))
         for name in action.previous_actions:
-            completes = survey.workflow.named(name)[0].products
-            rows &= survey.completed(name) | coming.get(name, 0) if completes else 0
+            can_complete = survey.workflow.named(name)[0].products
+            rows &= (survey.completed(name) | coming.get(name, 0)) if can_complete else 0
         _claim(survey, taken, action, rows)
-        chosen = []
-        for group, problem in _with_problems(survey, action, rows):
-            if problem:
-                left_out.append(problem)
-            else:
-                chosen += group
-                yield action, group
-        coming[action.name] = coming.get(action.name, 0) | bits.from_rows(chosen, index.count)
+        if action.group.submit_whole:
+            groups = _whole_groups_within(survey, action, rows, left_out)
+            rows = bits.from_rows([row for group in groups for row in group], index.count)
+        else:
+            groups = list(form_groups(index, action, rows))
+        coming[action.name] = coming.get(action.name, 0) | rows
+        yield from ((action, group) for group in groups)
 
 
 def whole_groups(survey: Survey, action: Action) -> dict[int, list[int]]:
@@ -97,23 +98,23 @@ def whole_groups(survey: Survey, action: Action) -> dict[int, list[int]]:
     return {group[0]: group for group in form_groups(survey.index, action, everyone)}
 
 
-def _with_problems(
-    survey: Survey, action: Action, rows: int
-) -> Iterator[tuple[list[int], str | None]]:
-    """Each group, with the reason why submit_whole forbids it, if it does."""
-    names = survey.index.names
-    wholes = whole_groups(survey, action).values() if action.group.submit_whole and rows else ()
-    whole_of = {row: whole for whole in wholes for row in whole}
-    for group in form_groups(survey.index, action, rows):
-        problem = None
-        if whole_of and whole_of[group[0]] != group:
-            missing = sorted(set(whole_of[group[0]] + whole_of[group[-1]]) - set(group))
-            problem = (
-                f"'{action.name}' has submit_whole, and the group of '{names[group[0]]}' would "
-                f"lack {some([names[row] for row in missing])}. "
-                f"See why with `rowpy show directories --action {action.name}`."
+def _whole_groups_within(
+    survey: Survey, action: Action, rows: int, problems: list[str]
+) -> list[list[int]]:
+    """The whole groups that `rows` hold. `problems` receives a reason for each partial one."""
+    names, present = survey.index.names, bits.to_flags(rows, survey.index.count)
+    found = []
+    for group in whole_groups(survey, action).values() if rows else ():
+        missing = sorted(names[row] for row in group if not present[row])
+        if not missing:
+            found.append(group)
+        elif len(missing) < len(group):
+            member = next(names[row] for row in group if present[row])
+            problems.append(
+                f"'{action.name}' has submit_whole, and the group of '{member}' would lack "
+                f"{some(missing)}. See why with `rowpy show directories --action {action.name}`."
             )
-        yield group, problem
+    return found
 
 
 def _claim(survey: Survey, taken: dict[str, int], action: Action, rows: int) -> None:
