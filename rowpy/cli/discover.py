@@ -5,7 +5,7 @@ import click
 from rowpy.cli import options
 from rowpy.cli.terminal import print_text, terminal
 from rowpy.config.sites import choose_cluster
-from rowpy.execution.discovery import describe_cluster, save_cluster
+from rowpy.execution.discovery.cluster_file import describe_cluster, save_cluster
 from rowpy.schedulers.slurm import Slurm
 
 
@@ -16,11 +16,20 @@ from rowpy.schedulers.slurm import Slurm
 @click.option("--name", help="Call the cluster this, instead of Slurm's name for it.")
 def command(save: bool, name: str | None) -> None:
     """Describe the Slurm cluster that this machine belongs to."""
-    name, text = describe_cluster(Slurm(), name)
+    cluster, text = describe_cluster(Slurm(), name)
+    if all(partition.prevent_auto_select for partition in cluster.partition):
+        terminal.warn(
+            "Every partition is used only when named. Remove prevent_auto_select from those that "
+            "jobs may go to by themselves."
+        )
     if not save:
         print_text(text)
         return
-    terminal.tell(f"Saved the cluster '{name}' in {save_cluster(name, text)}.")
-    chosen = choose_cluster(options.settings().cluster_name).name
-    if chosen != name:
-        terminal.warn(f"The cluster '{chosen}' still comes first here. Use `--cluster {name}`.")
+    terminal.tell(f"Saved the cluster '{cluster.name}' in {save_cluster(cluster.name, text)}.")
+    chosen = choose_cluster(options.settings().cluster_name)
+    if chosen.name != cluster.name:
+        terminal.warn(
+            f"The cluster '{chosen.name}' still comes first here. Use `--cluster {cluster.name}`."
+        )
+    elif chosen != cluster:
+        terminal.warn(f"An earlier file also defines '{cluster.name}', and is used instead.")

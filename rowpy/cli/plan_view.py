@@ -5,38 +5,14 @@ import time
 
 from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import terminal
-from rowpy.planning.plan import Plan, priced
-from rowpy.reports.plans import Check, ceiling_line, kinds_of_job, resources_line
-
-MOST_KINDS = 30
+from rowpy.planning.plan import Plan, priced_at_most
+from rowpy.reports.plans import Check, ceiling_line, plan_rows
 
 
 def show_plan(plan: Plan, checks: list[Check]) -> None:
     here = " (jobs run on this machine)" if plan.cluster.scheduler == "bash" else ""
     terminal.tell(f"Cluster: {plan.cluster.name}{here}")
-    every_kind = kinds_of_job(plan)
-    kinds = every_kind[:MOST_KINDS]
-    columns = [
-        Column("Action", [shape.action.name for shape, _, _ in kinds]),
-        Column("Jobs", [f"{jobs:,}" for _, jobs, _ in kinds], right=True),
-        Column("Directories", [f"{count:,}" for _, _, count in kinds], right=True),
-        Column("Partition", [shape.request.partition or "" for shape, _, _ in kinds]),
-        Column("Each job", [resources_line(shape) for shape, _, _ in kinds]),
-        Column(
-            "At most",
-            [
-                "" if s.maximum_cost is None else priced(s.maximum_cost * n, plan.cluster)
-                for s, n, _ in kinds
-            ],
-            right=True,
-        ),
-    ]
-    lines = table([column for column in columns if any(column.cells)])
-    if len(every_kind) > MOST_KINDS:
-        lines.append(
-            f"... and {len(every_kind) - MOST_KINDS:,} more kinds of job. --json lists every job."
-        )
-    terminal.tell("\n".join(lines))
+    terminal.tell("\n".join(_table(plan)))
     for check in checks:
         say = terminal.warn if check.objection else terminal.tell
         say(f"{check.action} ({check.resources}): {_answer(check)}")
@@ -50,6 +26,24 @@ def is_approved(yes: bool, question: str) -> bool:
         return True
     terminal.tell("Nothing was submitted.")
     return False
+
+
+def _table(plan: Plan) -> list[str]:
+    def cost(amount: float | None) -> str:
+        return "unknown" if amount is None else priced_at_most(amount, plan.cluster)
+
+    rows = plan_rows(plan)
+    columns = [
+        Column("Action", [row.action for row in rows]),
+        Column("Jobs", [f"{row.jobs:,}" for row in rows], right=True),
+        Column("Directories", [f"{row.directories:,}" for row in rows], right=True),
+    ]
+    if plan.cluster.scheduler == "slurm":
+        columns.append(Column("Partition", [row.partition or "" for row in rows]))
+    columns.append(Column("Each job", [row.resources for row in rows]))
+    if any(row.maximum_cost for row in rows):
+        columns.append(Column("At most", [cost(row.maximum_cost) for row in rows], right=True))
+    return table(columns)
 
 
 def _answer(check: Check) -> str:

@@ -1,6 +1,7 @@
 """`rowpy submit`."""
 
 import gc
+import sys
 from itertools import groupby
 
 import click
@@ -8,10 +9,16 @@ import click
 from rowpy.cli import options
 from rowpy.cli.plan_view import is_approved, show_plan
 from rowpy.cli.terminal import print_json, print_text, terminal
-from rowpy.execution.proposing import propose, require_readable_queue
+from rowpy.execution.context import Context
+from rowpy.execution.proposing import (
+    UNKNOWN_LOGIN_NODE,
+    is_unknown_login_node,
+    propose,
+    require_readable_queue,
+)
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.rehearsal import estimates, scripts_of, vet
-from rowpy.planning.plan import Manner, Plan, require_within
+from rowpy.planning.plan import Manner, Plan, is_within, require_within
 from rowpy.reports.plans import Check, check_of, planned_job
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted
@@ -56,46 +63,71 @@ def command(
     scope, actions = options.scope_of(directories, where), context.actions(pattern)
     manner = Manner(chain, keep_going, arrays=not no_array, local_logs=as_json)
     plan = propose(context, scope, actions, manner, limit, skip_failed)
-    checks, receipt = [], None
+    checks, receipt = [], Receipt()
     if not dry_run:
         require_readable_queue(plan.survey)
-    if plan.jobs:
-        if dry_run:
-            renderer = vet(context, plan)
-        else:
-            from rowpy.execution.submitting import carry_out, prepare
-
-            renderer = prepare(context, plan)
-        checks = [check_of(estimate) for estimate in estimates(context, plan)] if check else []
-        show_plan(plan, checks)
-        if budget is not None:
-            require_within(budget, plan.jobs, plan.cluster)
-        if dry_run:
-            for script in () if as_json else scripts_of(context, plan, renderer):
-                print_text(script)
-        elif any(each.objection for each in checks):
-            raise PlanError("Slurm objects to part of the plan, so nothing was submitted.")
-        elif is_approved(yes, "Submit?"):
-            gc.enable()
-            receipt = carry_out(context, plan, renderer, all_or_none=False)
-            _describe(receipt, plan)
-    else:
+    if not plan.jobs:
         for warning in [*plan.warnings, "There are no eligible jobs to submit."]:
             terminal.warn(warning)
+    elif dry_run:
+        checks = _rehearse(context, plan, check, budget, with_scripts=not as_json)
+    else:
+        checks, receipt = _submit(context, plan, check, budget, yes)
     if as_json:
-        print_json(_as_data(plan, checks, receipt or Receipt()))
+        print_json(_as_data(plan, checks, receipt))
+
+
+def _rehearse(
+    context: Context, plan: Plan, check: bool, budget: float | None, with_scripts: bool
+) -> list[Check]:
+    renderer = vet(context, plan)
+    if is_unknown_login_node(context):
+        plan.warnings.append(UNKNOWN_LOGIN_NODE)
+    checks = _checks(context, plan) if check else []
+    if with_scripts and (budget is None or is_within(budget, plan.jobs)):
+        for script in scripts_of(context, plan, renderer):
+            print_text(script)
+        sys.stdout.flush()
+    show_plan(plan, checks)  # after the scripts, which would push it off the screen
+    if budget is not None:
+        require_within(budget, plan.jobs, plan.cluster)
+    return checks
+
+
+def _submit(
+    context: Context, plan: Plan, check: bool, budget: float | None, yes: bool
+) -> tuple[list[Check], Receipt]:
+    from rowpy.execution.submitting import carry_out, prepare
+
+    renderer = prepare(context, plan)
+    checks = _checks(context, plan) if check else []
+    show_plan(plan, checks)
+    if budget is not None:
+        require_within(budget, plan.jobs, plan.cluster)
+    if any(each.objection for each in checks):
+        raise PlanError("Slurm objects to part of the plan, so nothing was submitted.")
+    if not is_approved(yes, "Submit?"):
+        return checks, Receipt()
+    gc.enable()
+    receipt = carry_out(context, plan, renderer, all_or_none=False)
+    _describe(receipt, plan)
+    return checks, receipt
+
+
+def _checks(context: Context, plan: Plan) -> list[Check]:
+    if plan.cluster.scheduler != "slurm":
+        plan.warnings.append(f"--check does nothing on '{plan.cluster.name}', which has no Slurm.")
+    return [check_of(estimate) for estimate in estimates(context, plan)]
 
 
 def _describe(receipt: Receipt, plan: Plan) -> None:
     batches = groupby(receipt.jobs, lambda job: (job.action, job.id.partition("_")[0]))
     for (action, number), jobs in batches if plan.cluster.scheduler == "slurm" else ():
         ids = [job.id for job in jobs]
-        what = (
-            f"{counted(len(ids), 'job')} of '{action}' as array {number}"
-            if ids[1:]
-            else f"job {ids[0]} of '{action}'"
-        )
-        terminal.tell(f"Submitted {what}.")
+        if ids[1:]:
+            terminal.tell(f"Submitted {len(ids):,} jobs of '{action}' as array {number}.")
+        else:
+            terminal.tell(f"Submitted job {ids[0]} of '{action}'.")
     if receipt.dropped:
         terminal.warn(
             f"Left out {counted(receipt.dropped, 'job')} that changed, or that another rowpy "

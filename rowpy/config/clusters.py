@@ -1,14 +1,17 @@
 """The keys of a cluster and its partitions."""
 
+from math import inf
 from typing import Literal
+
+from msgspec.structs import force_setattr
 
 from rowpy.config.durations import Duration
 from rowpy.config.fields import (
+    MAXIMUM_FIGURE,
     Choice,
     Count,
     CountOrZero,
     Name,
-    Price,
     Table,
     require_gpu_backend,
     require_single_lines,
@@ -47,11 +50,11 @@ class Partition(Table, frozen=True):
     qos: str | None = None
     constraint: str | None = None
     avoid: tuple[Name, ...] = ()
-    price_per_cpu_hour: Price | None = None
-    price_per_gpu_hour: Price | None = None
-    price_per_gb_hour: Price | None = None
-    price_per_node_hour: Price | None = None
-    price_step: Price | None = None
+    price_per_cpu_hour: float | None = None
+    price_per_gpu_hour: float | None = None
+    price_per_gb_hour: float | None = None
+    price_per_node_hour: float | None = None
+    price_step: float | None = None
     charged_cpus_multiple_of: Count | None = None
     maximum_memory_per_cpu_mb: Count | None = None
     default_cpus_per_gpu: Count | None = None
@@ -64,6 +67,8 @@ class Partition(Table, frozen=True):
         require_single_lines(self, "features", "constraint", "avoid")
         if self.gpu_backend is not None:
             require_gpu_backend(self.gpu_backend)
+        _settle_prices(self, "price_per_cpu_hour", "price_per_gpu_hour", "price_per_gb_hour")
+        _settle_prices(self, "price_per_node_hour", "price_step")
 
 
 class Identify(Choice, frozen=True):
@@ -91,16 +96,27 @@ class Cluster(Table, frozen=True):
     avoid: tuple[Name, ...] = ()
     price_unit: str | None = None
     sum_prices: bool = False
-    minimum_charge: Price | None = None
+    minimum_charge: float | None = None
     minimum_charged_walltime: Duration | None = None
     template: Name | None = None
     partition: tuple[Partition, ...] = ()
 
     def __post_init__(self) -> None:
         require_single_lines(self, "name", "submit_options", "slurm_gpus_per_task", "avoid")
+        _settle_prices(self, "minimum_charge")
 
 
 class ClustersFile(Table, frozen=True):
     """rowpy cluster definitions."""
 
     cluster: tuple[Cluster, ...] = ()
+
+
+def _settle_prices(table: Table, *keys: str) -> None:
+    """A price that is zero, negative or not finite counts as missing."""
+    for key in keys:
+        price = getattr(table, key) or 0
+        if not 0 < price < inf:
+            force_setattr(table, key, None)
+        elif price > MAXIMUM_FIGURE:
+            raise ValueError(f"{key} must be at most {MAXIMUM_FIGURE:,}")

@@ -5,18 +5,37 @@ import re
 import shutil
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from rowpy.config.actions import Action
 from rowpy.config.commands import parse_command
 from rowpy.config.launchers import launchers_on
 from rowpy.config.sites import slurm_name
 from rowpy.execution.context import Context
 from rowpy.execution.surveying import Scope, survey
+from rowpy.planning.directives import options_in
+from rowpy.planning.jobs import Shape
 from rowpy.planning.plan import Manner, Plan, make_plan
 from rowpy.schedulers import environment
 from rowpy.schedulers.calls import call
 from rowpy.selection.choice import Choice, chained_groups, eligible_groups
 from rowpy.selection.status import Survey
 from rowpy.support.errors import PlanError, QueueError
+
+UNKNOWN_LOGIN_NODE = (
+    "This machine has Slurm, but no cluster file matches it, so jobs would run right here on the "
+    "login node.\nDescribe the cluster with `rowpy discover --save`, or use `--cluster none` to "
+    "run here anyway."
+)
+# sbatch obeys these where the script is silent, and they can make a job dearer than planned.
+_ENLARGING = {
+    f"SBATCH_{name}"
+    for names in [
+        "EXCLUSIVE SPREAD_JOB CORE_SPEC PARTITION MEM_PER_NODE MEM_PER_CPU MEM_PER_GPU",
+        "GRES GPUS GPUS_PER_NODE GPUS_PER_SOCKET GPUS_PER_TASK CPUS_PER_GPU TRES_PER_TASK",
+    ]
+    for name in names.split()
+}
 
 
 def propose(
@@ -52,7 +71,8 @@ def plan_of(
     limit: int | None = None,
 ) -> Plan:
     cluster = context.cluster
-    return make_plan(found, cluster, launchers_on(cluster.name), manner, choices, limit)
+    plan = make_plan(found, cluster, launchers_on(cluster.name), manner, choices, limit)
+    return _without_doubtful_costs(plan) if _ENLARGING.intersection(os.environ) else plan
 
 
 def command_pointers(actions: list[Action]) -> Iterator[str]:
@@ -72,17 +92,33 @@ def require_readable_queue(found: Survey) -> None:
 
 
 def refuse_unknown_login_node(context: Context) -> None:
+    if is_unknown_login_node(context):
+        raise PlanError(UNKNOWN_LOGIN_NODE)
+
+
+def is_unknown_login_node(context: Context) -> bool:
     """Falling back to `none` on a cluster would run the work on a machine that everyone shares."""
     if context.cluster.name != "none" or context.cluster_was_named or environment.inside_job():
-        return
-    if not shutil.which("sbatch"):
-        return
-    if slurm_name() or "SLURM_CONF_SERVER" in os.environ or _controller_answers():
-        raise PlanError(
-            "This machine has Slurm, but no cluster file matches it, so jobs would run right here "
-            "on the login node.\nDescribe the cluster with `rowpy discover --save`, or use "
-            "`--cluster none` to run here anyway."
-        )
+        return False
+    return bool(shutil.which("sbatch")) and (
+        bool(slurm_name()) or "SLURM_CONF_SERVER" in os.environ or _controller_answers()
+    )
+
+
+def _without_doubtful_costs(plan: Plan) -> Plan:
+    shapes: dict[Shape, Shape] = {}
+    warnings = list(plan.warnings)
+    for shape in dict.fromkeys(job.shape for job in plan.jobs):
+        obeyed = _ENLARGING.intersection(environment.for_sbatch(options_in(shape.options)))
+        if obeyed and shape.maximum_cost is not None:
+            request = structs.replace(shape.request, price_per_hour=None)
+            shapes[shape] = structs.replace(shape, request=request, maximum_cost=None)
+            warnings.append(
+                f"The cost of '{shape.action.name}' is unknown, because the variable "
+                f"{min(obeyed)} changes what its jobs get."
+            )
+    jobs = [structs.replace(job, shape=shapes.get(job.shape, job.shape)) for job in plan.jobs]
+    return structs.replace(plan, jobs=jobs, warnings=list(dict.fromkeys(warnings)))
 
 
 def _controller_answers() -> bool:

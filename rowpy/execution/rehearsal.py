@@ -39,9 +39,8 @@ def scripts_of(context: Context, plan: Plan, renderer: Renderer) -> Iterator[str
             script = batcher.script(part)
             yield script.text
             if script.table:
-                yield "# Its table, which goes in a file beside it:\n" + re.sub(
-                    r"(?m)^(?=.)", "# ", script.table
-                )
+                commented = re.sub(r"(?m)^(?=.)", "# ", script.table)
+                yield f"# Its table, which goes in a file beside it:\n{commented}"
 
 
 def one_job_each(draft: Draft) -> Iterator[Draft]:
@@ -59,7 +58,9 @@ def vet(context: Context, plan: Plan) -> Renderer:
         if complaint := syntax_error(script.text):
             # Line numbers are those of the script, which the user has not seen.
             cause = re.sub(r"(?m)^\S*bash: (line \d+: )?", "  ", complaint)
-            raise PlanError(f"The command or setup of '{name}' is not valid bash:\n{cause}")
+            raise PlanError(
+                f"The command, setup or template of '{name}' is not valid bash:\n{cause}"
+            )
         try:
             batcher.order(draft, script)
         except ValueError as error:
@@ -72,21 +73,22 @@ def estimates(context: Context, plan: Plan) -> list[Estimate]:
     if plan.cluster.scheduler != "slurm":
         return []
     batcher = Batcher(context, plan, plan.survey, Renderer(plan))
-    deadline, found = time.monotonic() + CHECK_SECONDS, []
-    for draft in _samples(batcher):
-        shape, left = draft.batch.shape, deadline - time.monotonic()
-        reply = (
-            context.slurm.test(batcher.order(draft, batcher.script(draft)), left)
-            if left > 0
-            else None
-        )
-        if reply is None or reply.code is None:
-            found.append(Estimate(shape, answered=False))
-        elif reply.code:
-            found.append(Estimate(shape, objection=reply.err or f"exit code {reply.code}"))
-        else:
-            found.append(Estimate(shape, start=replies.parse_estimate(reply.err)))
-    return found
+    deadline = time.monotonic() + CHECK_SECONDS
+    return [_estimate(batcher, draft, deadline) for draft in _samples(batcher)]
+
+
+def _estimate(batcher: Batcher, draft: Draft, deadline: float) -> Estimate:
+    shape, left = draft.batch.shape, deadline - time.monotonic()
+    if left <= 0:
+        return Estimate(shape, answered=False)
+    reply = batcher.context.slurm.test(batcher.order(draft, batcher.script(draft)), left)
+    if reply.code is None:
+        return Estimate(shape, answered=False)
+    if reply.code:
+        # A site's wrapper may give its reason on stdout.
+        reason = reply.err or reply.out.strip() or f"exit code {reply.code}"
+        return Estimate(shape, objection=_without_values(reason))
+    return Estimate(shape, start=replies.parse_estimate(reply.err))
 
 
 def log_folders(root: str, draft: Draft) -> list[str]:
@@ -98,6 +100,14 @@ def log_folders(root: str, draft: Draft) -> list[str]:
             folder = os.path.dirname(folder)
         folders.append(os.path.join(root, path))
     return folders
+
+
+def _without_values(message: str) -> str:
+    """sbatch quotes the options that it rejects, and some come from the user's variables."""
+    for name, value in os.environ.items():
+        if name.startswith("SBATCH_") and len(value) > 3:
+            message = message.replace(value, f"${name}")
+    return message
 
 
 def _require_log_folder(plan: Plan, draft: Draft) -> None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from rowpy.config.clusters import Cluster
 from rowpy.planning.batches import Batch, index_ranges
 from rowpy.planning.directives import directive
-from rowpy.planning.sbatch_options import users_options
+from rowpy.planning.user_options import users_options
 from rowpy.support.text import printable
 
 LOCAL_LOG_FOLDER = ".rowpy/logs"

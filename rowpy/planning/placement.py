@@ -1,5 +1,6 @@
 """Chooses a job's partition, and keeps the reason why each other one lost."""
 
+from collections.abc import Iterator
 from math import lcm
 
 from msgspec import Struct, structs
@@ -7,9 +8,14 @@ from msgspec import Struct, structs
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.demand import Demand
-from rowpy.planning.fit import objection, offered_memory
+from rowpy.planning.fit import has_feature, objection
+from rowpy.planning.nodes import divide_up, nodes_needed, offered_memory, overflows_whole_node
+from rowpy.planning.reasons import verdicts
+from rowpy.planning.user_options import users_options
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, did_you_mean
+
+_OTHER_TERMS = "it fits, but its account, QOS, constraint, nodes to avoid or GPU option differs"
 
 
 class Placement(Struct, frozen=True):
@@ -19,10 +25,19 @@ class Placement(Struct, frozen=True):
     """Empty if none fits; several where the action offers Slurm a choice."""
     reasons: tuple[str | None, ...]
     """For each of the cluster's partitions, why it lost."""
+    preferred: tuple[str, ...] = ()
+    """The features of needs.prefer that the job can get there, as the cluster spells them."""
+    overridden: str | None = None
+    """A --partition among the user's own options, which is where the job will really go."""
+
+    @property
+    def offered(self) -> str | None:
+        names = (name for partition in self.chosen for name in partition.name.split(","))
+        return ",".join(dict.fromkeys(names)) or None
 
     @property
     def name(self) -> str | None:
-        return ",".join(partition.name for partition in self.chosen) or None
+        return self.offered and (self.overridden or self.offered)
 
 
 def place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
@@ -37,8 +52,7 @@ def place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
 
 def no_partition_error(cluster: Cluster, action: Action, placement: Placement) -> PlanError:
     demand = placement.demand
-    reasons = zip(cluster.partition, placement.reasons)
-    lines = [f"  {label(partition)}: {reason}." for partition, reason in reasons]
+    lines = [f"  {v.label}: {v.reason}." for v in verdicts(cluster, demand, placement.reasons)]
     return PlanError(
         f"No partition of '{cluster.name}' fits a job of '{action.name}' with "
         f"{counted(demand.cpus, 'CPU')} and {counted(demand.gpus, 'GPU')}:\n"
@@ -48,31 +62,50 @@ def no_partition_error(cluster: Cluster, action: Action, placement: Placement) -
     )
 
 
-def label(partition: Partition) -> str:
-    """Tells apart the entries that share a name."""
-    kind = partition.constraint or (partition.slurm_gpus_per_task and partition.gpu_model)
-    return f"{partition.name} ({kind})" if kind else partition.name
-
-
 def placement_warnings(action: Action, placement: Placement) -> list[str]:
-    demand, found = placement.demand, []
-    for partition in placement.chosen:
-        for noun, total, multiple in [
-            ("CPU", demand.cpus, partition.warn_cpus_not_multiple_of),
-            ("GPU", demand.gpus, partition.warn_gpus_not_multiple_of),
-        ]:
-            if multiple and (total == 0 or total % multiple):
-                found.append(
-                    f"'{action.name}' asks for {counted(total, noun)}, and partition "
-                    f"'{partition.name}' is meant for multiples of {multiple}."
-                )
-        offered = offered_memory(partition, demand)
-        if offered and demand.memory_mb and demand.memory_mb < offered:
-            found.append(
-                f"'{action.name}' has {action.resources.memory_key} = {demand.memory_mb}, and "
-                f"partition '{partition.name}' would give it {offered}."
-            )
+    found = [
+        warning
+        for partition in placement.chosen
+        for warning in _partition_warnings(action, partition, placement.demand)
+    ]
+    if _OTHER_TERMS in placement.reasons:
+        found.append(
+            f"'{action.name}' is offered only to {placement.offered}: one job cannot meet the "
+            "terms of all the partitions that fit. `rowpy explain` has the details."
+        )
+    kept = [feature.lower() for feature in placement.preferred]
+    found += (
+        f"'{action.name}' prefers '{feature}', which it cannot get in {placement.offered}, "
+        "so that wish is left out."
+        for feature in action.needs.prefer
+        if feature.lower() not in kept
+    )
     return found
+
+
+def _partition_warnings(action: Action, partition: Partition, demand: Demand) -> Iterator[str]:
+    for noun, total, multiple in [
+        ("CPU", demand.cpus, partition.warn_cpus_not_multiple_of),
+        ("GPU", demand.gpus, partition.warn_gpus_not_multiple_of),
+    ]:
+        if multiple and (total == 0 or total % multiple):
+            yield (
+                f"'{action.name}' asks for {counted(total, noun)}, and partition "
+                f"'{partition.name}' is meant for multiples of {multiple}."
+            )
+    offered = offered_memory(partition, demand)
+    if offered and demand.memory_mb and demand.memory_mb < offered:
+        yield (
+            f"'{action.name}' has {action.resources.memory_key} = {demand.memory_mb}, and "
+            f"partition '{partition.name}' would give it {offered}."
+        )
+    could_scatter = demand.processes > 1 and partition.maximum_nodes != 1
+    packs = (action.needs.placement or "").lower() == "pack"
+    if packs and could_scatter and nodes_needed(partition, demand) is None:
+        yield (
+            f"'{action.name}' is packed only as far as Slurm finds room, because partition "
+            f"'{partition.name}' has no {'gpus' if demand.gpus else 'cpus'}_per_node."
+        )
 
 
 def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
@@ -85,21 +118,32 @@ def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
         model = models.index((partition.gpu_model or "").lower()) if models else 0
         return model, named.index(partition.name) if named else 0
 
+    def terms(partition: Partition) -> tuple[object, ...]:
+        """What one script can say only once, whichever partition takes it."""
+        suffix = partition.account_suffix if action.options_on(cluster.name).account else None
+        gpu_option = partition.slurm_gpus_per_task if demand.gpus else None
+        return suffix, partition.qos, partition.constraint, partition.avoid, gpu_option
+
     chosen: list[Partition] = []
     for number in sorted((n for n, reason in enumerate(reasons) if not reason), key=preference):
         partition = partitions[number]
-        if not chosen:
-            chosen.append(partition)
-        elif not named or any(other.name == partition.name for other in chosen):
-            reasons[number] = f"it fits, but {label(chosen[0])} comes first"
-        elif _terms(partition) != _terms(chosen[0]):
-            reasons[number] = (
-                f"it fits, but one job cannot have both its account, QOS, constraint and GPU "
-                f"option and those of {label(chosen[0])}"
-            )
+        if chosen and (not named or any(other.name == partition.name for other in chosen)):
+            reasons[number] = f"it fits, but {_sooner(chosen[0], partition)} comes first"
+        elif chosen and terms(partition) != terms(chosen[0]):
+            reasons[number] = _OTHER_TERMS
         else:
             chosen.append(partition)
-    return Placement(demand, tuple(chosen), tuple(reasons))
+    return Placement(
+        demand,
+        tuple(chosen),
+        tuple(reasons),
+        _preferred(cluster, action, demand, chosen),
+        users_options(cluster, action).get("partition"),
+    )
+
+
+def _sooner(chosen: Partition, other: Partition) -> str:
+    return chosen.name if chosen.name != other.name else chosen.gpu_model or "an earlier entry"
 
 
 def _named(cluster: Cluster, action: Action) -> list[str]:
@@ -108,29 +152,49 @@ def _named(cluster: Cluster, action: Action) -> list[str]:
     known = [partition.name for partition in cluster.partition]
     for name in names:
         if name not in known:
+            hint = " Write several as a list." if "," in name else did_you_mean(name, known)
             raise PlanError(
                 f"workflow.toml: submit_options.{cluster.name}.partition of '{action.name}': "
-                f"the cluster has no partition '{name}'.{did_you_mean(name, known)}"
+                f"the cluster has no partition '{name}'.{hint}"
             )
     return names
 
 
 def _reason(partition: Partition, action: Action, demand: Demand, named: list[str]) -> str | None:
     if named and partition.name not in named:
-        return "the action names other partitions" if named[1:] else f"the action names {named[0]}"
-    manual = partition.prevent_auto_select and not named
-    return objection(partition, demand, action.needs) or (
-        "it fits, but is used only when an action names it" if manual else None
-    )
+        return f"the action names only {', '.join(named)}"
+    if reason := objection(partition, demand, action.needs):
+        return reason
+    if action.group.parallel and overflows_whole_node(partition, demand):
+        return "it gives whole nodes, which packed directories cannot share at this memory figure"
+    if partition.prevent_auto_select and not named:
+        return "it fits, but is used only when an action names it"
+    return None
 
 
-def _terms(partition: Partition) -> tuple[str | None, ...]:
-    return (
-        partition.account_suffix,
-        partition.qos,
-        partition.constraint,
-        partition.slurm_gpus_per_task,
-    )
+def _preferred(
+    cluster: Cluster, action: Action, demand: Demand, chosen: list[Partition]
+) -> tuple[str, ...]:
+    """sbatch refuses a preference that the partition can never meet, so those are left out."""
+    if not action.needs.prefer:
+        return ()
+    spelling = {name.lower(): name for p in cluster.partition for name in p.features}
+    names = {partition.name for partition in chosen}
+    entries = [
+        partition
+        for partition in cluster.partition
+        if partition.name in names and not objection(partition, demand, action.needs)
+    ]
+    kept = []
+    for feature in action.needs.prefer:
+        # Where the file is silent about the feature or the partition, Slurm is the judge.
+        if feature.lower() in spelling:
+            having = [p for p in entries if not p.features or has_feature(p, feature)]
+            if not having:
+                continue
+            entries = having
+        kept.append(spelling.get(feature.lower(), feature))
+    return tuple(kept)
 
 
 def _filling(partition: Partition, demand: Demand) -> int:
@@ -142,4 +206,4 @@ def _filling(partition: Partition, demand: Demand) -> int:
     ]:
         if multiple and each:
             step = lcm(step, lcm(multiple, each) // each)
-    return -(-demand.processes // step) * step
+    return divide_up(demand.processes, step) * step

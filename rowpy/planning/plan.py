@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from math import fsum
+from math import ceil, fsum
 
 from msgspec import Struct
 
@@ -10,6 +10,7 @@ from rowpy.config.clusters import Cluster
 from rowpy.config.launchers import Launcher
 from rowpy.config.workflow import Workflow
 from rowpy.planning.jobs import Job, Planner
+from rowpy.planning.prices import tidy
 from rowpy.selection.choice import Choice
 from rowpy.selection.status import Survey
 from rowpy.support.errors import PlanError
@@ -56,12 +57,17 @@ def make_plan(
 
 
 def known_cost(jobs: list[Job]) -> float:
-    return round(fsum(job.shape.maximum_cost or 0 for job in jobs), 6)
+    return tidy(fsum(job.shape.maximum_cost or 0 for job in jobs))
 
 
 def total_cost(jobs: list[Job]) -> float | None:
     """None if any job's cost is unknown."""
     return None if any(job.shape.maximum_cost is None for job in jobs) else known_cost(jobs)
+
+
+def is_within(budget: float, jobs: list[Job]) -> bool:
+    cost = total_cost(jobs)
+    return cost is not None and cost <= budget
 
 
 def require_known_cost(jobs: list[Job], cluster: Cluster) -> None:
@@ -75,15 +81,22 @@ def require_known_cost(jobs: list[Job], cluster: Cluster) -> None:
 
 def require_within(budget: float, jobs: list[Job], cluster: Cluster) -> None:
     require_known_cost(jobs, cluster)
-    if not (cost := known_cost(jobs)) <= budget:
+    if not is_within(budget, jobs):
+        cost = known_cost(jobs)
         raise PlanError(
-            f"The plan can cost {priced(cost, cluster)}, which is over the budget of "
-            f"{priced(budget, cluster)}. Submit fewer jobs with -n, or raise the budget."
+            f"The plan can cost {priced_at_most(cost, cluster)}, which is over the budget of "
+            f"{budget:,.12g}. Submit fewer jobs with -n, or raise the budget."
         )
 
 
 def priced(amount: float, cluster: Cluster) -> str:
     return f"{figure(amount)} {cluster.price_unit or ''}".rstrip()
+
+
+def priced_at_most(amount: float, cluster: Cluster) -> str:
+    """Rounded up to the digits shown, so that what is shown is still a ceiling."""
+    scale = 1 if amount >= 10_000 else 100 if amount >= 0.1 else 10_000
+    return priced(ceil(tidy(amount * scale)) / scale, cluster)
 
 
 def _reruns(survey: Survey, jobs: list[Job]) -> Iterator[str]:

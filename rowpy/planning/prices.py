@@ -1,83 +1,166 @@
 """The most that a job can cost."""
 
-from math import inf
+from math import ceil, inf
+from typing import NamedTuple
 
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.demand import Demand
+from rowpy.planning.nodes import cpus_per_process, divide_up, fewest_nodes, nodes_needed
 from rowpy.planning.placement import Placement
-from rowpy.planning.sbatch_options import node_range, requested_memory, users_options
+from rowpy.planning.sbatch_options import node_range, settled_demand, spreads
+from rowpy.planning.user_options import users_options
 
 # With one of these among the user's own options, the job is not the one that rowpy priced.
 _OVERRIDING = {
-    *("array", "clusters", "partition", "time", "nodes", "spread-job"),
-    *("ntasks", "ntasks-per-gpu", "cpus-per-gpu", "cpus-per-task"),
-    *("gpus", "gpus-per-node", "gpus-per-task", "gres"),
+    *("array", "clusters", "partition", "time", "nodes", "spread-job", "core-spec"),
+    *("ntasks", "ntasks-per-gpu", "cpus-per-gpu", "cpus-per-task", "mincpus"),
+    *("gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task", "gres", "tres-per-task"),
     *("mem", "mem-per-cpu", "mem-per-gpu"),
 }
+# These can give a job more nodes than it needs, unless --nodes is set.
+_SCATTERING = {"ntasks-per-node", "ntasks-per-socket", "nodelist", "w"}
+# These can give each thread a core of its own.
+_ONE_THREAD_PER_CORE = {"hint", "threads-per-core", "ntasks-per-core"}
+
+
+class Allocation(NamedTuple):
+    """The most that Slurm can give a job. None is an amount that nothing bounds."""
+
+    cpus: int | None
+    gpus: int | None
+    gigabytes: float | None
+    nodes: int | None
 
 
 def price_per_hour(cluster: Cluster, action: Action, placement: Placement) -> float | None:
     """For the dearest of the chosen partitions; None if any one's is unknown."""
-    given = users_options(cluster, action)
     if overriding_options(cluster, action) or not placement.chosen:
         return None
-    nodes, memory = node_range(cluster, action, placement), requested_memory(cluster, placement)
     prices = [
-        _largest_share(
-            partition, placement.demand, nodes and nodes[1], memory, "exclusive" in given
-        )
+        _price(cluster, partition, _allocation(cluster, action, placement, partition))
         for partition in placement.chosen
     ]
     return None if None in prices else max(filter(None, prices))
 
 
+def most_hours(cluster: Cluster, action: Action, placement: Placement) -> float:
+    """GPU-hours for a GPU job, else CPU-hours, counting all that whole nodes hold."""
+    demand = placement.demand
+    held = [
+        _allocation(cluster, action, placement, partition)
+        for partition in placement.chosen
+        if partition.whole_nodes or "exclusive" in users_options(cluster, action)
+    ]
+    counts = [(each.gpus if demand.gpus else each.cpus) or 0 for each in held]
+    return max(demand.hours, max(counts, default=0) * demand.seconds / 3600)
+
+
 def charge(cluster: Cluster, per_hour: float | None, seconds: float) -> float | None:
     if per_hour is None:
         return None
-    return round(per_hour * max(seconds, cluster.minimum_charged_walltime or 0) / 3600, 9)
+    hours = max(seconds, cluster.minimum_charged_walltime or 0) / 3600
+    return max(tidy(per_hour * hours), cluster.minimum_charge or 0) if seconds else 0.0
+
+
+def tidy(amount: float) -> float:
+    """Without the noise of binary fractions, so that 2 * 1.48 * 3 is 8.88."""
+    return float(f"{amount:.12g}")
 
 
 def overriding_options(cluster: Cluster, action: Action) -> list[str]:
     return sorted(_OVERRIDING.intersection(users_options(cluster, action)))
 
 
-def _largest_share(
-    partition: Partition, demand: Demand, nodes: int | None, memory: int | None, exclusive: bool
-) -> float | None:
-    p = partition
-    nodes = nodes or (1 if 1 in (p.maximum_nodes, demand.processes) else None)
-    cpus, gpus = demand.cpus, demand.gpus
-    megabytes = (memory or 0) * demand.memory_units * demand.processes
-    if exclusive or _gives_whole_nodes(p):
-        if nodes is None:
-            return None
-        cpus = max(cpus, nodes * (p.cpus_per_node or 0))
-        gpus = max(gpus, nodes * (p.gpus_per_node or 0))
-        megabytes = max(megabytes, nodes * (p.memory_per_node_mb or 0))
-    if nodes is None and _is_price(p.price_per_node_hour):
-        return None
-    shares = [
-        (cpus, p.price_per_cpu_hour),
-        (gpus, p.price_per_gpu_hour),
-        (megabytes / 1024, p.price_per_gb_hour),
-        (nodes, p.price_per_node_hour),
+def _price(cluster: Cluster, partition: Partition, allocation: Allocation) -> float | None:
+    rates = [
+        partition.price_per_cpu_hour,
+        partition.price_per_gpu_hour,
+        partition.price_per_gb_hour,
+        partition.price_per_node_hour,
     ]
-    return max((n * price for n, price in shares if n and price and _is_price(price)), default=None)
+    shares = []
+    for amount, rate in zip(allocation, rates):
+        if rate and amount is None:
+            return None
+        shares.append((amount or 0) * (rate or 0))
+    price = sum(shares) if cluster.sum_prices else max(shares)
+    if (step := partition.price_step) and price / step < inf:
+        price = ceil(tidy(price / step)) * step
+    return price or None
 
 
-def _is_price(price: float | None) -> bool:
-    return price is not None and 0 < price < inf
+def _allocation(
+    cluster: Cluster, action: Action, placement: Placement, partition: Partition
+) -> Allocation:
+    demand, given = settled_demand(placement), users_options(cluster, action)
+    is_whole = "exclusive" in given or _gives_whole_nodes(partition)
+    nodes = _most_nodes(cluster, action, placement, partition, is_whole)
+    asked = demand.memory_mb if cluster.memory_option else None
+    cpus = demand.processes * _cpus_for_process(partition, demand, given)
+    if not is_whole:
+        megabytes = _memory(partition, demand, asked, cpus, nodes or demand.processes)
+        return Allocation(cpus, demand.gpus, megabytes / 1024, nodes)
+    if nodes is None:
+        return Allocation(None, None, None, None)
+    node_cpus = partition.cpus_per_node or partition.require_cpus_multiple_of
+    node_gpus = partition.gpus_per_node or partition.require_gpus_multiple_of
+    # A file in row's terms implies whole nodes, but gives the size only of the resource it counts.
+    is_stated = partition.whole_nodes or "exclusive" in given
+    cpus = max(cpus, nodes * (node_cpus or 0))
+    megabytes = max(
+        nodes * (partition.memory_per_node_mb or 0), _memory(partition, demand, asked, cpus, nodes)
+    )
+    return Allocation(
+        cpus=None if is_stated and not node_cpus else cpus,
+        gpus=None if demand.gpus and not node_gpus else max(demand.gpus, nodes * (node_gpus or 0)),
+        gigabytes=megabytes / 1024,
+        nodes=nodes,
+    )
 
 
-def _gives_whole_nodes(p: Partition) -> bool:
+def _most_nodes(
+    cluster: Cluster, action: Action, placement: Placement, partition: Partition, is_whole: bool
+) -> int | None:
+    demand, asked = settled_demand(placement), node_range(cluster, action, placement)
+    if 1 in (partition.maximum_nodes, demand.processes):
+        return 1
+    if asked and (asked[0] == asked[1] or spreads(action)):
+        return asked[1]
+    scatters = _SCATTERING.intersection(users_options(cluster, action))
+    if is_whole and not scatters and nodes_needed(partition, demand):
+        # No node is partly taken, so Slurm uses no more of them than it must.
+        return max(fewest_nodes(partition, demand), asked[0] if asked else 1)
+    return asked[1] if asked else None
+
+
+def _cpus_for_process(partition: Partition, demand: Demand, given: dict[str, str]) -> int:
+    cpus, multiple = cpus_per_process(partition, demand), partition.charged_cpus_multiple_of or 1
+    if not demand.threads:
+        cpus = max(cpus, (demand.gpus_per_process or 0) * (partition.default_cpus_per_gpu or 0))
+    cores = cpus if _ONE_THREAD_PER_CORE.intersection(given) else divide_up(cpus, multiple)
+    return cores * multiple
+
+
+def _memory(partition: Partition, demand: Demand, asked: int | None, cpus: int, nodes: int) -> int:
+    if asked and demand.gpus:
+        return asked * demand.gpus
+    if asked:
+        return min(asked, partition.maximum_memory_per_cpu_mb or asked) * cpus
+    if demand.gpus and partition.default_memory_per_gpu_mb:
+        return partition.default_memory_per_gpu_mb * demand.gpus
+    return max(
+        (partition.default_memory_per_cpu_mb or 0) * cpus,
+        (partition.default_memory_per_node_mb or 0) * nodes,
+    )
+
+
+def _gives_whole_nodes(partition: Partition) -> bool:
     """row's files say so by asking for multiples of a node's size."""
-    by_cpus = p.cpus_per_node and p.cpus_per_node in (
-        p.require_cpus_multiple_of,
-        p.warn_cpus_not_multiple_of,
+    cpu_multiples = (partition.require_cpus_multiple_of, partition.warn_cpus_not_multiple_of)
+    gpu_multiples = (partition.require_gpus_multiple_of, partition.warn_gpus_not_multiple_of)
+    return (
+        partition.whole_nodes
+        or (partition.cpus_per_node or 0) in cpu_multiples
+        or (partition.gpus_per_node or 0) in gpu_multiples
     )
-    by_gpus = p.gpus_per_node and p.gpus_per_node in (
-        p.require_gpus_multiple_of,
-        p.warn_gpus_not_multiple_of,
-    )
-    return bool(p.whole_nodes or by_cpus or by_gpus)

@@ -1,11 +1,16 @@
 """The sbatch options that say what a job gets."""
 
+import re
+
+from msgspec import structs
+
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
-from rowpy.planning.directives import directive, options_in
-from rowpy.planning.fit import memory_of, nodes_needed
+from rowpy.planning.demand import Demand
+from rowpy.planning.directives import directive
+from rowpy.planning.nodes import divide_up, memory_of, nodes_needed, overflows_whole_node
 from rowpy.planning.placement import Placement
-from rowpy.support.errors import PlanError
+from rowpy.planning.user_options import users_options as users_options
 
 CHECKPOINT_NOTICE = "USR1"
 """Slurm sends this to the job's shell, which sends the user's signal on to the command."""
@@ -13,9 +18,8 @@ CHECKPOINT_NOTICE = "USR1"
 
 def sbatch_options(cluster: Cluster, action: Action, placement: Placement) -> list[str]:
     """In order, so that the cluster's options and then the user's override rowpy's."""
-    demand, first = placement.demand, placement.chosen[0]
-    own, given = action.options_on(cluster.name), users_options(cluster, action)
-    lines = [directive("partition", placement.name)] if cluster.partition_option else []
+    demand, first, own = placement.demand, placement.chosen[0], action.options_on(cluster.name)
+    lines = [directive("partition", placement.offered)] if cluster.partition_option else []
     lines.append(directive("ntasks", demand.processes))
     if demand.threads:
         lines.append(directive("cpus-per-task", demand.threads))
@@ -23,57 +27,70 @@ def sbatch_options(cluster: Cluster, action: Action, placement: Placement) -> li
         option = first.slurm_gpus_per_task or cluster.slurm_gpus_per_task
         lines.append(f"{option}{demand.gpus_per_process}")
     lines += _node_options(cluster, action, placement)
-    if memory := requested_memory(cluster, placement):
-        lines.append(directive("mem-per-gpu" if demand.gpus else "mem-per-cpu", f"{memory}M"))
+    lines += _memory_options(cluster, placement)
     lines.append(directive("time", demand.minutes))
-    lines += [directive("qos", first.qos)] if first.qos else []
+    if first.qos:
+        lines.append(directive("qos", first.qos))
     lines += _wishes(action)
     lines += filter(str.strip, cluster.submit_options)
     if own.account:
         lines.append(directive("account", own.account + (first.account_suffix or "")))
     lines += filter(str.strip, own.custom)
-    return lines + _combined(cluster, action, placement, given)
-
-
-def users_options(cluster: Cluster, action: Action) -> dict[str, str]:
-    """What the cluster's submit_options and the action's custom lines set."""
-    try:
-        return options_in([*cluster.submit_options, *action.options_on(cluster.name).custom])
-    except ValueError as error:
-        raise PlanError(
-            f"An sbatch option of '{action.name}' or of cluster '{cluster.name}', {error}."
-        ) from None
+    return lines + _combined(cluster, action, placement)
 
 
 def requested_memory(cluster: Cluster, placement: Placement) -> int | None:
+    return settled_demand(placement).memory_mb if cluster.memory_option else None
+
+
+def settled_demand(placement: Placement) -> Demand:
+    """With the one memory figure that goes to all of the chosen partitions."""
     figures = [memory_of(partition, placement.demand) for partition in placement.chosen]
-    return min(filter(None, figures), default=None) if cluster.memory_option else None
+    return structs.replace(placement.demand, memory_mb=min(filter(None, figures), default=None))
+
+
+def spreads(action: Action) -> bool:
+    return (action.needs.placement or "").lower() == "spread"
 
 
 def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[int, int] | None:
     """The fewest and most nodes to ask for; None leaves it to Slurm."""
-    processes, wish = placement.demand.processes, (action.needs.placement or "").lower()
-    counts = [nodes_needed(partition, placement.demand) for partition in placement.chosen]
-    known = [count for count in counts if count]
-    most = min(processes, *(p.maximum_nodes or processes for p in placement.chosen))
-    if len(known) == len(counts):
-        return min(known), max(*known, most if wish == "spread" else 1)
-    if wish or cluster.always_nodes:
-        return max(p.minimum_nodes or 1 for p in placement.chosen), most
-    return None
+    demand, chosen = settled_demand(placement), placement.chosen
+    counts = [count for partition in chosen if (count := nodes_needed(partition, demand))]
+    allowed = min(demand.processes, *(p.maximum_nodes or demand.processes for p in chosen))
+    if len(counts) < len(chosen):
+        fewest, most = max(partition.minimum_nodes or 1 for partition in chosen), allowed
+        is_wanted = spreads(action) or bool(action.needs.placement and allowed == 1)
+    else:
+        fewest, most = min(counts), max(*counts, allowed if spreads(action) else 1)
+        # sbatch may refuse a list of partitions if the range passes the limit of any one.
+        is_wanted = most <= allowed and bool(
+            action.needs.placement or all(partition.nodes_option for partition in chosen)
+        )
+    return (fewest, max(fewest, most)) if is_wanted or cluster.always_nodes else None
 
 
 def _node_options(cluster: Cluster, action: Action, placement: Placement) -> list[str]:
     nodes = node_range(cluster, action, placement)
     if nodes is None:
+        return ["--use-min-nodes"] if action.needs.placement and not spreads(action) else []
+    fewest, most = nodes
+    if fewest == most:
+        return [directive("nodes", most)]
+    leaning = "--spread-job" if spreads(action) else "--use-min-nodes"
+    return [directive("nodes", f"{fewest}-{most}"), leaning]
+
+
+def _memory_options(cluster: Cluster, placement: Placement) -> list[str]:
+    demand, memory = placement.demand, requested_memory(cluster, placement)
+    if memory is None:
         return []
-    if nodes[0] >= nodes[1]:
-        return [directive("nodes", nodes[0])]
-    spread = (action.needs.placement or "").lower() == "spread"
-    return [
-        directive("nodes", "{}-{}".format(*nodes)),
-        "--spread-job" if spread else "--use-min-nodes",
-    ]
+    if all(p.nodes_option and overflows_whole_node(p, demand) for p in placement.chosen):
+        return [directive("mem", 0)]  # all of each node's memory; --nodes asks for enough of them
+    if demand.gpus and cluster.gpu_option:
+        return [directive("mem-per-gpu", f"{memory}M")]
+    per_cpu = divide_up(memory * demand.memory_units, demand.threads or 1)
+    return [directive("mem-per-cpu", f"{per_cpu}M")]
 
 
 def _wishes(action: Action) -> list[str]:
@@ -87,20 +104,16 @@ def _wishes(action: Action) -> list[str]:
     return lines
 
 
-def _combined(
-    cluster: Cluster, action: Action, placement: Placement, given: dict[str, str]
-) -> list[str]:
+def _combined(cluster: Cluster, action: Action, placement: Placement) -> list[str]:
     """sbatch keeps only the last of a repeated option, so these come last and hold both parts."""
-    lines, constraint = [], placement.chosen[0].constraint
-    constraints = [part for part in (constraint, given.get("constraint")) if part]
-    if constraint:
+    lines, first, given = [], placement.chosen[0], users_options(cluster, action)
+    constraints = [part for part in (first.constraint, given.get("constraint")) if part]
+    if first.constraint:
         lines.append(directive("constraint", _all_of(constraints)))
-    if action.needs.prefer:
-        spelling = {name.lower(): name for p in cluster.partition for name in p.features}
-        wished = [spelling.get(name.lower(), name) for name in action.needs.prefer]
+    if placement.preferred:
         # Where --prefer can be met it replaces --constraint, so it must repeat it.
-        lines.append(directive("prefer", _all_of(constraints + wished)))
-    if avoided := [*cluster.avoid, *action.needs.avoid]:
+        lines.append(directive("prefer", _all_of([*constraints, *placement.preferred])))
+    if avoided := [*cluster.avoid, *first.avoid, *action.needs.avoid]:
         hosts = dict.fromkeys(filter(None, [*avoided, given.get("exclude")]))
         lines.append(directive("exclude", ",".join(hosts)))
     return lines
@@ -108,4 +121,8 @@ def _combined(
 
 def _all_of(parts: list[str]) -> str:
     parts = list(dict.fromkeys(parts))
-    return "&".join(f"({part})" if "|" in part and parts[1:] else part for part in parts)
+    return "&".join(f"({part})" if parts[1:] and _has_bare_or(part) else part for part in parts)
+
+
+def _has_bare_or(expression: str) -> bool:
+    return "|" in re.sub(r"\[.*?\]|\(.*?\)", "", expression)

@@ -2,27 +2,20 @@
 
 from msgspec import Struct
 
-from rowpy.config.actions import Action
+from rowpy.config.actions import Action, Needs
 from rowpy.config.durations import format_duration
 from rowpy.execution.context import Context
 from rowpy.execution.surveying import Scope, directory_name, survey
 from rowpy.planning import retries
 from rowpy.planning.demand import Demand, demand_of
 from rowpy.planning.jobs import Planner
-from rowpy.planning.placement import label
+from rowpy.planning.reasons import PartitionVerdict, verdicts
 from rowpy.reports.directories import describe_result
 from rowpy.selection.groups import form_groups
 from rowpy.selection.inclusion import meeting
 from rowpy.selection.status import STATUSES, Survey
 from rowpy.support.errors import WorkspaceError
 from rowpy.support.text import counted, did_you_mean, some
-
-
-class PartitionVerdict(Struct, frozen=True):
-    name: str
-    label: str
-    chosen: bool
-    reason: str | None
 
 
 class DirectoryVerdict(Struct, frozen=True):
@@ -65,10 +58,7 @@ def _explain(context: Context, found: Survey, action: Action, row: int | None) -
         size,
         _needs_line(action, placement.demand),
         placement.name,
-        [
-            PartitionVerdict(partition.name, label(partition), reason is None, reason)
-            for partition, reason in zip(context.cluster.partition, placement.reasons)
-        ],
+        verdicts(context.cluster, placement.demand, placement.reasons),
         None if row is None else _directory_verdict(found, action, row),
     )
 
@@ -78,9 +68,8 @@ def _typical_group(found: Survey, action: Action, row: int | None) -> list[int]:
     standing = found.standing(action)
     for rows in (standing.eligible, standing.eligible | standing.waiting, standing.included):
         if rows and (row is None or rows >> row & 1):
-            return next(
-                g for g in form_groups(found.index, action, rows) if row is None or row in g
-            )
+            groups = form_groups(found.index, action, rows)
+            return next(group for group in groups if row is None or row in group)
     return []
 
 
@@ -88,21 +77,27 @@ def _needs_line(action: Action, demand: Demand) -> str:
     needs = action.needs
     parts = [counted(demand.processes, "process"), counted(demand.cpus, "CPU")]
     if demand.gpus:
-        wishes = [" or ".join(needs.gpu_backends), " or ".join(needs.gpu_models)]
-        wishes.append(
-            f"at least {needs.minimum_gpu_memory_mb:,} MB" if needs.minimum_gpu_memory_mb else ""
-        )
-        kind = ", ".join(filter(None, wishes))
-        parts.append(counted(demand.gpus, "GPU") + (f" ({kind})" if kind else ""))
+        parts.append(counted(demand.gpus, "GPU") + _kind_of_gpu(needs))
     if demand.memory_mb:
         parts.append(f"{demand.memory_mb:,} MB per {'GPU' if demand.gpus else 'CPU'}")
     parts.append(format_duration(demand.seconds))
     if needs.minimum_node_memory_mb:
         parts.append(f"nodes of at least {needs.minimum_node_memory_mb:,} MB")
-    parts += filter(
-        None, [needs.architecture, *(f"feature {feature}" for feature in needs.features)]
-    )
+    if needs.architecture:
+        parts.append(needs.architecture)
+    parts += (f"feature {feature}" for feature in needs.features)
+    parts += (f"preferably {feature}" for feature in needs.prefer)
+    parts += (f"not on {host}" for host in needs.avoid)
+    if needs.placement:
+        parts.append(f"placement {needs.placement.lower()}")
     return ", ".join(parts)
+
+
+def _kind_of_gpu(needs: Needs) -> str:
+    wishes = [" or ".join(names) for names in (needs.gpu_backends, needs.gpu_models) if names]
+    if needs.minimum_gpu_memory_mb:
+        wishes.append(f"at least {needs.minimum_gpu_memory_mb:,} MB")
+    return f" ({', '.join(wishes)})" if wishes else ""
 
 
 def _directory_verdict(found: Survey, action: Action, row: int) -> DirectoryVerdict:

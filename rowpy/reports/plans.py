@@ -3,14 +3,19 @@
 from collections import Counter
 from math import fsum
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rowpy.config.durations import format_duration
 from rowpy.execution.rehearsal import Estimate
+from rowpy.ledger.entries import Request
 from rowpy.planning.demand import hours_unit
 from rowpy.planning.jobs import Job, Shape
-from rowpy.planning.plan import Plan, known_cost, priced
+from rowpy.planning.plan import Plan, known_cost, priced_at_most, total_cost
+from rowpy.planning.prices import most_hours
 from rowpy.support.text import counted, figure
+
+MOST_KINDS = 3
+"""Past this, an action's jobs in one partition are shown as one row."""
 
 
 class PlannedJob(Struct, frozen=True):
@@ -22,6 +27,17 @@ class PlannedJob(Struct, frozen=True):
     gpus: int
     memory_mb: int | None
     walltime_seconds: int
+    maximum_cost: float | None
+
+
+class PlanRow(Struct, frozen=True):
+    """Like jobs of one action."""
+
+    action: str
+    jobs: int
+    directories: int
+    partition: str | None
+    resources: str
     maximum_cost: float | None
 
 
@@ -56,49 +72,72 @@ def check_of(estimate: Estimate) -> Check:
     return Check(
         shape.action.name,
         shape.request.partition,
-        resources_line(shape),
+        _resources_line(shape.request),
         estimate.answered,
         estimate.start,
         estimate.objection,
     )
 
 
-def kinds_of_job(plan: Plan) -> list[tuple[Shape, int, int]]:
-    """Each kind, with its numbers of jobs and of directories."""
-    jobs, directories = Counter[Shape](), Counter[Shape]()
+def plan_rows(plan: Plan) -> list[PlanRow]:
+    places: dict[tuple[int, str | None], dict[Shape, list[Job]]] = {}
     for job in plan.jobs:
-        jobs[job.shape] += 1
-        directories[job.shape] += len(job.directories)
-    return [(shape, count, directories[shape]) for shape, count in jobs.items()]
-
-
-def resources_line(shape: Shape) -> str:
-    request = shape.request
-    parts = [counted(request.cpus, "CPU")] + (
-        [counted(request.gpus, "GPU")] if request.gpus else []
-    )
-    if request.memory_mb:
-        raised = " (raised)" if request.raised_memory else ""
-        parts.append(f"{request.memory_mb:,} MB per {'GPU' if request.gpus else 'CPU'}{raised}")
-    parts.append(
-        format_duration(request.seconds) + (" (raised)" if request.raised_walltime else "")
-    )
-    return ", ".join(parts)
+        kinds = places.setdefault((id(job.shape.action), job.shape.request.partition), {})
+        kinds.setdefault(job.shape, []).append(job)
+    rows: list[PlanRow] = []
+    for kinds in places.values():
+        if len(kinds) <= MOST_KINDS:
+            rows += (_row(jobs, _resources_line(shape.request)) for shape, jobs in kinds.items())
+        else:
+            largest = _largest([shape.request for shape in kinds])
+            every_job = [job for jobs in kinds.values() for job in jobs]
+            rows.append(_row(every_job, f"up to {_resources_line(largest)}"))
+    return rows
 
 
 def ceiling_line(plan: Plan) -> str:
     hours: dict[str, list[float]] = {}
-    for shape, count, _ in kinds_of_job(plan):
-        hours.setdefault(hours_unit(shape.action), []).append(shape.placement.demand.hours * count)
-    usage = " and ".join(
-        f"{figure(fsum(amounts))} {unit}" for unit, amounts in sorted(hours.items())
-    )
+    for shape, count in Counter(job.shape for job in plan.jobs).items():
+        each = most_hours(plan.cluster, shape.action, shape.placement)
+        hours.setdefault(hours_unit(shape.action), []).append(each * count)
+    usage = " and ".join(f"{figure(fsum(hours[unit]))} {unit}" for unit in sorted(hours))
     line = f"{counted(len(plan.jobs), 'job')} may use up to {usage}"
     known = known_cost(plan.jobs)
+    ceiling = priced_at_most(known, plan.cluster)
     if plan.maximum_cost is not None:
-        return f"{line}, and cost at most {priced(known, plan.cluster)}."
+        return f"{line}, and cost at most {ceiling}."
     if known:
-        return (
-            f"{line}. Some prices are unknown; the rest cost at most {priced(known, plan.cluster)}."
-        )
-    return f"{line}." + (" Prices are unknown." if plan.cluster.scheduler == "slurm" else "")
+        return f"{line}. Some prices are unknown; the rest cost at most {ceiling}."
+    return f"{line}. Prices are unknown." if plan.cluster.scheduler == "slurm" else f"{line}."
+
+
+def _row(jobs: list[Job], resources: str) -> PlanRow:
+    shape, directories = jobs[0].shape, sum(len(job.directories) for job in jobs)
+    partition = shape.request.partition
+    return PlanRow(
+        shape.action.name, len(jobs), directories, partition, resources, total_cost(jobs)
+    )
+
+
+def _largest(requests: list[Request]) -> Request:
+    return structs.replace(
+        requests[0],
+        cpus=max(request.cpus for request in requests),
+        gpus=max(request.gpus for request in requests),
+        seconds=max(request.seconds for request in requests),
+        memory_mb=max(request.memory_mb or 0 for request in requests),
+        raised_memory=any(request.raised_memory for request in requests),
+        raised_walltime=any(request.raised_walltime for request in requests),
+    )
+
+
+def _resources_line(request: Request) -> str:
+    parts = [counted(request.cpus, "CPU")]
+    if request.gpus:
+        parts.append(counted(request.gpus, "GPU"))
+    if request.memory_mb:
+        memory = f"{request.memory_mb:,} MB per {'GPU' if request.gpus else 'CPU'}"
+        parts.append(f"{memory} (raised)" if request.raised_memory else memory)
+    walltime = format_duration(request.seconds)
+    parts.append(f"{walltime} (raised)" if request.raised_walltime else walltime)
+    return ", ".join(parts)

@@ -1,0 +1,1 @@
+"""Describes the live Slurm as a cluster file."""

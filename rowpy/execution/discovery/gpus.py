@@ -1,0 +1,59 @@
+"""Tells a GPU's maker, model and memory from the names that a site gives it."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+_MODELS = {
+    "nvidia": r"k[248]0|m[46]0|p(?:40|100)|v100s?|t4|l4|l40s?|a(?:10g?|16|30|40|[2456][05]00)"
+    r"|[ah][128]00|gh200|g?b[123]00",
+    "amd": r"mi[0-9]{2,3}[ax]?",
+    "intel": r"max1[0-9]{3}|pvc",
+}
+_BRANDS = {
+    "nvidia": r"nvidia|tesla|quadro|geforce|titan|volta|ampere|hopper|[rg]tx|[0-9]ti\b",
+    "amd": r"amd|radeon|instinct",
+    "intel": r"intel",
+}
+_MIG_SLICE = r"(?<![a-z0-9])[0-9]g[._][0-9]+gb"
+
+
+class Gpu(Struct, frozen=True):
+    """None for what the names do not tell."""
+
+    backend: str | None = None
+    model: str | None = None
+    memory_mb: int | None = None
+
+
+def recognise(gres_type: str, features: Iterable[str]) -> Gpu:
+    """`features` should be those of a node that has only this type of GPU."""
+    name = gres_type.lower()
+    named = _known_model(name)
+    featured = {gpu for feature in features if (gpu := _known_model(feature.lower()))}
+    if len({gpu.model for gpu in featured}) == 1:
+        hint = min(featured, key=lambda gpu: (gpu.memory_mb is None, gpu.memory_mb))
+    else:
+        hint = Gpu()
+    if re.search(_MIG_SLICE, name):  # a slice must not pass for the whole card
+        return Gpu("nvidia", name, _memory(name))
+    if named:
+        hinted = hint.memory_mb if hint.model == named.model else None
+        return Gpu(named.backend, named.model, named.memory_mb or hinted)
+    if not name:
+        return hint
+    brand = next((brand for brand, words in _BRANDS.items() if re.search(words, name)), None)
+    return Gpu(brand or hint.backend, hint.model or name, _memory(name) or hint.memory_mb)
+
+
+def _known_model(name: str) -> Gpu | None:
+    for backend, models in _MODELS.items():
+        if found := re.search(rf"(?<![a-z0-9])(?:{models})(?![a-z0-9])", name):
+            return Gpu(backend, found[0], _memory(name))
+    return None
+
+
+def _memory(name: str) -> int | None:
+    found = re.search(r"(?<![a-z0-9])([1-9][0-9]{0,3})gb?(?![a-z0-9._])|([1-9][0-9]{0,3})gb", name)
+    return int(found[1] or found[2]) * 1024 if found else None

@@ -1,0 +1,79 @@
+"""How a job's processes fill the nodes of a partition."""
+
+from typing import NamedTuple
+
+from rowpy.config.clusters import Partition
+from rowpy.planning.demand import Demand
+
+
+class Share(NamedTuple):
+    """One resource that both the partition and the job state."""
+
+    unit: str
+    per_node: int
+    per_process: int
+
+
+def divide_up(amount: int, divisor: int) -> int:
+    return -(-amount // divisor)
+
+
+def offered_memory(partition: Partition, demand: Demand) -> int | None:
+    return partition.memory_per_gpu_mb if demand.gpus else partition.memory_per_cpu_mb
+
+
+def memory_of(partition: Partition, demand: Demand) -> int | None:
+    """For each GPU in a GPU job, else for each CPU."""
+    return demand.memory_mb or offered_memory(partition, demand)
+
+
+def cpus_per_process(partition: Partition, demand: Demand) -> int:
+    """Slurm meets a request above its limit of memory per CPU by adding CPUs."""
+    threads, limit = demand.threads or 1, partition.maximum_memory_per_cpu_mb
+    if not limit:
+        return threads
+    return max(threads, demand.memory_units * divide_up(memory_of(partition, demand) or 0, limit))
+
+
+def node_shares(partition: Partition, demand: Demand) -> list[Share]:
+    memory = (memory_of(partition, demand) or 0) * demand.memory_units
+    stated = [
+        ("CPUs", partition.cpus_per_node, cpus_per_process(partition, demand)),
+        ("GPUs", partition.gpus_per_node, demand.gpus_per_process),
+        ("MB of memory", partition.memory_per_node_mb, memory),
+    ]
+    return [Share(unit, node, process) for unit, node, process in stated if node and process]
+
+
+def fewest_nodes(partition: Partition, demand: Demand) -> int:
+    """A process cannot be split over nodes, and the scarcest resource sets how many share one."""
+    room = [share.per_node // share.per_process or 1 for share in node_shares(partition, demand)]
+    return divide_up(demand.processes, min(room, default=demand.processes))
+
+
+def nodes_needed(partition: Partition, demand: Demand) -> int | None:
+    """None where the partition does not say how large its nodes are."""
+    per_node = partition.gpus_per_node if demand.gpus else partition.cpus_per_node
+    if per_node is None:
+        return None
+    if _describes_its_nodes(partition):
+        return fewest_nodes(partition, demand)
+    return divide_up(demand.gpus or demand.cpus, per_node)
+
+
+def overflows_whole_node(partition: Partition, demand: Demand) -> bool:
+    """On a whole node, Slurm multiplies the memory figure by all of the node's CPUs or GPUs."""
+    units = partition.gpus_per_node if demand.gpus else partition.cpus_per_node
+    if not (partition.whole_nodes and partition.memory_per_node_mb and units):
+        return False
+    return (memory_of(partition, demand) or 0) * units > partition.memory_per_node_mb
+
+
+def _describes_its_nodes(partition: Partition) -> bool:
+    """With only row's keys, the count is row's too."""
+    return bool(
+        partition.memory_per_node_mb
+        or partition.maximum_memory_per_cpu_mb
+        or partition.maximum_nodes
+        or partition.whole_nodes
+    )
