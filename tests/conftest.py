@@ -48,6 +48,20 @@ def slurm_project_without_accounting(slurm_without_accounting):
         yield project
 
 
+@pytest.fixture(
+    params=[
+        pytest.param("slurm", id="accounting", marks=pytest.mark.slurm),
+        pytest.param("slurm_without_accounting", id="no-accounting", marks=pytest.mark.slurm),
+    ]
+)
+def any_site(request):
+    """An empty SlurmProject, once with accounting and once without."""
+    sandbox = request.getfixturevalue(request.param)
+    with SlurmProject(sandbox) as project:
+        yield project
+    sandbox.reset()
+
+
 @pytest.fixture(scope="session")
 def slurm():
     """A running Sandbox. Each xdist worker starts its own, when a test first asks for it."""

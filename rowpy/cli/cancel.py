@@ -6,7 +6,7 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import terminal
-from rowpy.execution.cancelling import cancel
+from rowpy.execution.cancelling import cancel, own_jobs
 from rowpy.reports.jobs import find_jobs
 from rowpy.support.errors import Error
 from rowpy.support.text import counted, some
@@ -22,16 +22,14 @@ def command(
     """Cancel this project's jobs."""
     context = options.open_project()
     jobs, names = find_jobs(context, options.scope_of(directories, where), pattern)
+    jobs = own_jobs(context, jobs)
     if not jobs:
         terminal.warn("There are no jobs to cancel.")
         return
-    terminal.tell(
-        f"{counted(len(jobs), 'job')} to cancel: {some([job.result.job for job in jobs])}."
-    )
-    sharing = (
-        sorted({name for job in jobs for name in job.result.directories} - names) if names else []
-    )
-    if sharing:
+    ids = [job.result.job for job in jobs]
+    terminal.tell(f"{counted(len(ids), 'job')} to cancel: {some(ids)}.")
+    affected = {name for job in jobs for name in job.result.directories}
+    if names and (sharing := sorted(affected - names)):
         others = counted(len(sharing), "other directory")
         terminal.warn(f"That also stops {others} in those jobs: {some(sharing, 20)}.")
     if not yes and not sys.stdout.isatty():

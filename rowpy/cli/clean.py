@@ -12,9 +12,7 @@ from rowpy.workspace.loading import remove_index
 @click.command("clean", epilog="Example: rowpy clean --failed --action simulate")
 @options.directories
 @options.pattern
-@click.option(
-    "--failed", is_flag=True, help="Remove failed marks, so that products that exist count."
-)
+@click.option("--failed", is_flag=True, help="Remove failed marks, so that products count again.")
 @click.option("--directory", is_flag=True, help="Remove the index, which is rebuilt from the disk.")
 @click.option("--completed", is_flag=True, help="The same as --directory.")
 @click.option("--submitted", is_flag=True, help="Forget submitted jobs.")
@@ -35,7 +33,7 @@ def command(
 ) -> None:
     """Remove stored state. With no option: the index and submitted jobs, but no failed mark."""
     if (directories or where or pattern) and (not failed or submitted):
-        raise click.UsageError("Directories and --action go only with --failed.")
+        raise click.UsageError("Directories, --where and --action go only with --failed.")
     context = options.open_project()
     everything = not (failed or directory or completed or submitted)
     if (submitted or everything) and (count := release_jobs(context, force)):

@@ -9,6 +9,8 @@ from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import print_json, print_lines, terminal
 from rowpy.reports.jobs import describe_job, find_jobs
 
+_STATE_COLORS = {"RUNNING": "green", "PENDING": "yellow"}
+
 
 @click.command("jobs", epilog="Example: rowpy show jobs -a simulate")
 @options.directories
@@ -37,11 +39,7 @@ def command(
             Column("ID", [job.id for job in jobs]),
             Column("Action", [job.action for job in jobs]),
             Column("Directories", [f"{len(job.directories):,}" for job in jobs], right=True),
-            Column(
-                "State",
-                [job.state for job in jobs],
-                color={"RUNNING": "green", "PENDING": "yellow"},
-            ),
+            Column("State", [job.state for job in jobs], color=_STATE_COLORS),
             Column("Time", [_clock(job.seconds_used) for job in jobs], right=True),
             Column("Done", [f"{job.directories_done:,}" for job in jobs], right=True),
             Column("Reason", [job.reason or "" for job in jobs]),

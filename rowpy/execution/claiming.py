@@ -45,6 +45,7 @@ def claim(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -
                 f"The plan is stale: {counted(dropped, 'job')} changed since it was made. "
                 "Nothing was submitted. Make a new plan."
             )
+        _void_replaced_jobs(context, jobs, now)
         yield Claim(lock, Batcher(context, plan, now, renderer), jobs, dropped)
 
 
@@ -71,6 +72,19 @@ def _unchanged_jobs(context: Context, plan: Plan, now: Survey, actions: list[Act
             coming.setdefault(action.name, set()).update(_directories(own))
         kept += own
     return kept
+
+
+def _void_replaced_jobs(context: Context, jobs: list[Job], now: Survey) -> None:
+    """An ended job can come back: a user may requeue it, or the queue may have hidden it."""
+    claimed: dict[str, set[str]] = {}
+    for job in jobs:
+        claimed.setdefault(job.shape.action.name, set()).update(job.directories)
+    live = {(job.result.token, job.result.index) for job in now.activity.live_jobs}
+    for earlier in context.ledger.read().submissions:
+        if earlier.scheduler == "slurm" and (names := claimed.get(earlier.action)):
+            for index, directories in earlier.tasks.items():
+                if (earlier.token, index) not in live and not names.isdisjoint(directories):
+                    context.ledger.void(earlier.token, index)
 
 
 def _directories(jobs: list[Job]) -> set[str]:

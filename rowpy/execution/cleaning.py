@@ -4,19 +4,27 @@ from msgspec import structs
 
 from rowpy.execution.context import Context
 from rowpy.execution.observing import history_entry
-from rowpy.execution.surveying import Scope, observe, survey
+from rowpy.execution.surveying import Scope, directory_name, observe, survey
 from rowpy.ledger.entries import Cleared, HistoryEntry, Result
 from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.ledger.salvage import salvage
 from rowpy.selection.activity import OpenJob
+from rowpy.selection.status import Survey
 from rowpy.support.errors import Error
 from rowpy.support.text import counted, matches, some
+
+
+def names_chosen(context: Context, scope: Scope, found: Survey) -> set[str]:
+    """Jobs and marks outlast a directory that was removed, so its name still chooses them."""
+    if scope.where or scope.names is None:
+        return set(found.names_in_scope())
+    return {directory_name(context, given) for given in scope.names}
 
 
 def clear_marks(context: Context, scope: Scope, pattern: str | None) -> int:
     """Return how many failed marks went. Counts of attempts and raised figures go with them."""
     narrowed = scope.names is not None or scope.where
-    names = set(survey(context, scope).names_in_scope()) if narrowed else None
+    names = names_chosen(context, scope, survey(context, scope)) if narrowed else None
     with context.locked() as lock:
         activity = observe(context, names, lock)
         entries: list[HistoryEntry] = []
@@ -33,6 +41,7 @@ def clear_marks(context: Context, scope: Scope, pattern: str | None) -> int:
                     marked = [name for name, mark in own.items() if mark.sequence == sequence]
                     entries.append(Cleared(sequence, action, marked))
         if entries:
+            lock.confirm()
             context.ledger.compact(context.ledger.read(), entries)
     return failed
 
@@ -55,6 +64,7 @@ def release_jobs(context: Context, force: bool) -> int:
         for token in {job.result.token for job in live} - {ROW_TOKEN}:
             ledger.void(token)
         if held:
+            lock.confirm()
             ledger.compact(ledger.read(), [history_entry(_released(job)) for job in held])
     return len(live)
 

@@ -19,19 +19,14 @@ from rowpy.selection.verdicts import Evidence
 from rowpy.support import files, processes
 from rowpy.support.errors import SchedulerError
 
+OVERRUN_SECONDS = 60
+"""Slurm checks time limits twice a minute, and then gives a job half a minute to stop."""
+
 
 def is_here(context: Context, submission: Submission) -> bool:
     if submission.scheduler == "bash":
         return submission.host == processes.this_host()
     return context.cluster.scheduler == "slurm" and submission.cluster == context.cluster.name
-
-
-def is_gone_locally(submission: Submission, record: Record | None, owner_lives: bool) -> bool:
-    if record is None or record.start is None:
-        return not owner_lives
-    return record.end is not None or not processes.session_is_alive(
-        record.start.pid, record.start.time
-    )
 
 
 class Gatherer:
@@ -41,95 +36,104 @@ class Gatherer:
         self.queue_error: str | None = None
         self.queues: dict[str | None, Sightings] = {}
         self._asked: set[tuple[str, str | None]] = set()
-        self._live_owners = {
-            s.token for s in submissions if s.scheduler == "bash" and self._owner_lives(s)
-        }
-        on_slurm = [s for s in submissions if s.scheduler == "slurm" and is_here(context, s)]
+        """The tokens and ids that the queue has answered for."""
+        self._me = user_name(os.getuid())
+        here = [submission for submission in submissions if is_here(context, submission)]
+        self._ownerless = {s.token for s in here if s.scheduler == "bash" and not _owner_lives(s)}
+        on_slurm = [submission for submission in here if submission.scheduler == "slurm"]
         for target in {submission.slurm_cluster for submission in on_slurm}:
-            there = [s for s in on_slurm if s.slurm_cluster == target]
-            users = {s.user for s in there}
-            if any(s.token == ROW_TOKEN for s in there):  # row does not say whose they are
-                users.add(user_name(os.getuid()))
-            try:
-                self.queues[target] = Sightings(
-                    context.slurm.queue(users, target), context.workflow.root
-                )
-            except SchedulerError as error:
-                self.queue_error = str(error)
-            else:
-                self._asked.update((s.token, s.job) for s in there if s.job)
-        self._known = {s.token for s in submissions}
+            self._ask_queue([s for s in on_slurm if s.slurm_cluster == target], target)
 
     def gather(
         self, snapshot: Snapshot, submissions: list[Submission], only: Collection[str] | None
     ) -> list[Evidence]:
         """For each unsettled job that has any of the directories in `only`."""
-        ledger, found = self._context.ledger, []
-        recorded = set(files.names_in(ledger.records_folder))
-        for submission in submissions:
-            token, entries = submission.token, {}
-            asked = (token, submission.job) in self._asked
-            if asked:
-                entries = self.queues[submission.slurm_cluster].by_task(submission)
-            for index, directories in submission.tasks.items():
-                entry = entries.get(index)
-                requeued = entry is not None and entry.live and entry.state != "COMPLETING"
-                void = snapshot.is_void(token, index)
-                if snapshot.is_settled(token, index) and (void or not requeued):
-                    continue
-                if only is not None and not any(name in only for name in directories):
-                    continue
-                evidence = Evidence(submission, index, True, None, entry, void=void)
-                if f"{token}.{index}.jsonl" in recorded:
-                    evidence.record = read_record(ledger.record_path(token, index))
-                evidence.live = self._lives(evidence, asked)
-                found.append(evidence)
-        self._ask_why(
-            [
-                e
-                for e in found
-                if not e.live and (e.submission.token, e.submission.job) in self._asked
-            ]
-        )
+        recorded = set(files.names_in(self._context.ledger.records_folder))
+        found = [e for s in submissions for e in self._jobs_of(s, snapshot, recorded, only)]
+        ended = [e for e in found if not e.live and _leaves_clues(e.submission)]
+        for target in {evidence.submission.slurm_cluster for evidence in ended}:
+            self._ask_why([e for e in ended if e.submission.slurm_cluster == target], target)
         return found
 
-    def _owner_lives(self, submission: Submission) -> bool:
-        ours = submission.pid == os.getpid() or processes.is_alive(submission.pid, submission.time)
-        return ours or not is_here(self._context, submission)
+    def _ask_queue(self, submissions: list[Submission], target: str | None) -> None:
+        from_row = any(s.token == ROW_TOKEN for s in submissions)  # row does not say whose they are
+        users = None if from_row else {submission.user for submission in submissions}
+        try:
+            entries = self._context.slurm.queue(users, target)
+        except SchedulerError as error:
+            self.queue_error = str(error)
+        else:
+            self.queues[target] = Sightings(entries, self._context.workflow.root)
+            self._asked.update((s.token, s.job) for s in submissions if s.job)
 
-    def _lives(self, evidence: Evidence, asked: bool) -> bool:
+    def _was_asked(self, submission: Submission) -> bool:
+        return (submission.token, submission.job) in self._asked
+
+    def _jobs_of(
+        self,
+        submission: Submission,
+        snapshot: Snapshot,
+        recorded: set[str],
+        only: Collection[str] | None,
+    ) -> list[Evidence]:
+        token, entries, found = submission.token, {}, []
+        if self._was_asked(submission):
+            entries = self.queues[submission.slurm_cluster].by_task(submission)
+        here = is_here(self._context, submission)
+        for index, directories in submission.tasks.items():
+            entry, void = entries.get(index), snapshot.is_void(token, index)
+            if snapshot.is_settled(token, index):
+                requeued = entry is not None and entry.live and entry.state != "COMPLETING"
+                if void or not requeued:
+                    continue
+            if only is not None and not any(name in only for name in directories):
+                continue
+            evidence = Evidence(submission, index, True, None, entry, void=void)
+            if f"{token}.{index}.jsonl" in recorded:
+                self._read_record(evidence)
+            evidence.live = self._lives(evidence, here)
+            found.append(evidence)
+        return found
+
+    def _read_record(self, evidence: Evidence) -> None:
+        path = self._context.ledger.record_path(evidence.submission.token, evidence.index)
+        evidence.record = read_record(path)
+
+    def _lives(self, evidence: Evidence, here: bool) -> bool:
         submission, record = evidence.submission, evidence.record
         if evidence.void and record is None and submission.job:
             return False
-        if not is_here(self._context, submission):
-            return _may_live_elsewhere(submission, record)
+        if evidence.entry is not None:
+            return evidence.entry.live
+        if not here:
+            return _may_live_unseen(submission, record)
         if submission.scheduler == "bash":
-            owner_lives = (
-                submission.token in self._live_owners or submission.token not in self._known
-            )
-            if not is_gone_locally(submission, record, owner_lives):
+            return self._lives_locally(evidence)
+        if not self._was_asked(submission):
+            return True
+        hidden = submission.user != self._me and self._context.slurm.hides_other_users()
+        return hidden and _may_live_unseen(submission, record)
+
+    def _lives_locally(self, evidence: Evidence) -> bool:
+        record = evidence.record
+        if record is None or record.start is None:
+            return evidence.submission.token not in self._ownerless
+        if record.end is None:
+            if processes.session_is_alive(record.start.pid, record.start.time):
                 return True
-            if record is not None and record.end is None:  # it may have ended since it was read
-                path = self._context.ledger.record_path(submission.token, evidence.index)
-                evidence.record = read_record(path)
-            return False
-        if evidence.entry is not None or not asked:
-            return evidence.entry is None or evidence.entry.live
-        if submission.user != user_name(os.getuid()) and self._context.slurm.hides_other_users():
-            return _may_live_elsewhere(submission, record)
+            self._read_record(evidence)  # it may have ended since that was read
         return False
 
-    def _ask_why(self, ended: list[Evidence]) -> None:
+    def _ask_why(self, ended: list[Evidence], target: str | None) -> None:
         """Add accounting's word on the jobs that the queue forgot, and clues to any failure."""
-        ended = [e for e in ended if e.submission.token != ROW_TOKEN]
-        for target in {e.submission.slurm_cluster for e in ended}:
-            there = [e for e in ended if e.submission.slurm_cluster == target]
-            self._add_accounting([e for e in there if e.entry is None], target, steps=False)
-            troubled = [e for e in there if e.record and e.record.start and not e.ended_cleanly]
-            for evidence in troubled:
-                self._add_log_clue(evidence)
-            unexplained = [e for e in troubled if e.clue is None and e.state == "FAILED"]
-            self._add_accounting(unexplained, target, steps=True)
+        forgotten = [e for e in ended if e.entry is None and self._was_asked(e.submission)]
+        # A job that was withdrawn before it started needs no explaining.
+        self._add_accounting([e for e in forgotten if e.record or not e.void], target, steps=False)
+        troubled = [evidence for evidence in ended if not evidence.ended_cleanly]
+        for evidence in troubled:
+            self._add_log_clue(evidence)
+        unexplained = [e for e in troubled if e.record and e.clue is None and e.state == "FAILED"]
+        self._add_accounting(unexplained, target, steps=True)
 
     def _add_accounting(self, jobs: list[Evidence], target: str | None, steps: bool) -> None:
         if not jobs:
@@ -150,17 +154,24 @@ class Gatherer:
                 evidence.clue = "out of memory"
 
     def _add_log_clue(self, evidence: Evidence) -> None:
-        start = evidence.record.start if evidence.record else None
-        submission = evidence.submission
-        path = log_path(submission, evidence.index, start, submission.error_log)
-        if path and start:
+        submission, start = evidence.submission, evidence.record and evidence.record.start
+        if start and (path := log_path(submission, evidence.index, start, submission.error_log)):
             log = files.tail(os.path.join(self._context.workflow.root, path))
             evidence.clue = cause_in(log, start.unique_id)
 
 
-def _may_live_elsewhere(submission: Submission, record: Record | None) -> bool:
+def _leaves_clues(submission: Submission) -> bool:
+    return submission.scheduler == "slurm" and submission.token != ROW_TOKEN
+
+
+def _owner_lives(submission: Submission) -> bool:
+    return submission.pid == os.getpid() or processes.is_alive(submission.pid, submission.time)
+
+
+def _may_live_unseen(submission: Submission, record: Record | None) -> bool:
+    """For a job that no queue or process table here can show."""
     if record is None or record.start is None:
         return True
-    # Slurm rounds the limit up to minutes, and is a little late to enforce it.
-    deadline = record.start.time + submission.request.seconds + 180
-    return record.end is None and (submission.scheduler == "bash" or time.time() < deadline)
+    limit = submission.time_limit
+    overdue = limit is not None and time.time() > record.start.time + limit + OVERRUN_SECONDS
+    return record.end is None and not overdue

@@ -30,19 +30,24 @@ class Sightings:
         tokens: dict[tuple[str, str], str | None] = {}
         for entry in entries:
             key = (entry.name, entry.comment)
-            token = tokens[key] if key in tokens else tokens.setdefault(key, token_of(entry))
-            (self.by_token if token else self._untagged).setdefault(token or entry.job, []).append(
-                entry
-            )
+            if key not in tokens:
+                tokens[key] = token_of(entry)
+            if token := tokens[key]:
+                self.by_token.setdefault(token, []).append(entry)
+            else:
+                self._untagged.setdefault(entry.job, []).append(entry)
 
     def of(self, submission: Submission) -> list[QueueEntry]:
-        # A job that a user or a site renamed is known by its id and its folder.
-        from_row = submission.token == ROW_TOKEN
-        return self.by_token.get(submission.token, []) + [
+        same_id = self._untagged.get(submission.job or "", [])
+        if submission.token == ROW_TOKEN:  # row keeps nothing but the id
+            return same_id
+        # A job that a user or a site renamed is known by its id, its folder and its time.
+        renamed = [
             entry
-            for entry in self._untagged.get(submission.job or "", ())
-            if entry.folder == self._root or (from_row and entry.name.startswith(submission.action))
+            for entry in same_id
+            if entry.folder == self._root and (entry.live or (entry.ended or 0) >= submission.time)
         ]
+        return self.by_token.get(submission.token, []) + renamed
 
     def by_task(self, submission: Submission) -> dict[int, QueueEntry]:
         """Each task's row. A live row wins over an ended one."""
@@ -50,7 +55,7 @@ class Sightings:
         for entry in self.of(submission):
             if submission.array and entry.index is not None:
                 indexes: Iterable[int] = [entry.index]
-            else:  # an ended row with no index speaks only for tasks that never started
+            else:  # an ended row with no index stands for tasks that never started, but not which
                 indexes = submission.tasks if entry.live or not submission.array else ()
             for index in indexes:
                 if index not in found or not found[index].live:

@@ -10,19 +10,28 @@ from rowpy.config.actions import Retry
 from rowpy.execution import recovery
 from rowpy.execution.context import Context
 from rowpy.execution.evidence import Gatherer, is_here
-from rowpy.ledger.entries import HistoryEntry, JobResult, RowJobsGone, Submission, update_marks
+from rowpy.ledger.entries import (
+    HistoryEntry,
+    JobResult,
+    Request,
+    RowJobsGone,
+    Submission,
+    update_marks,
+)
 from rowpy.ledger.lock import Lock
+from rowpy.ledger.records import Event
 from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.ledger.store import Snapshot
 from rowpy.schedulers.logs import log_path
 from rowpy.selection.activity import Activity, OpenJob
-from rowpy.selection.verdicts import Evidence, Verdict, judge
+from rowpy.selection.verdicts import Evidence, Verdict, judge, untouched
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.workspace.products import ProductFinder
 
 LATE_ACCOUNTING_SECONDS = 600
 """How long a failure with no word from Slurm stays open, in case accounting explains it."""
 TICKS_PER_SECOND = 100
+_DEFAULT_GRACE = Retry().grace
 
 
 def observe_open_jobs(
@@ -45,7 +54,8 @@ def observe_open_jobs(
     jobs = [judged.job(evidence) for evidence in found]
     final = [job for job in jobs if judged.is_final(job)]
     requeued = [j.result for j in jobs if snapshot.is_settled(j.result.token, j.result.index)]
-    if final or requeued or snapshot.rebuilt:
+    left_over = {s.token for s in snapshot.submissions} - snapshot.needed_tokens()
+    if final or requeued or left_over or snapshot.rebuilt:
         _compact(context, snapshot, final, requeued, lock)
     if lock is not None:
         _cancel_void_jobs(context, gatherer, snapshot)
@@ -60,8 +70,10 @@ def observe_open_jobs(
         result = job.result
         if result.results.count("held") < len(result.results):
             update_marks(activity.marks, result)
-        held = (name for name, word in zip(result.directories, result.results) if word == "held")
-        activity.holders.setdefault(result.action, {}).update(dict.fromkeys(held, job))
+        holders = activity.holders.setdefault(result.action, {})
+        for name, word in zip(result.directories, result.results):
+            if word == "held":
+                holders[name] = job
     return activity
 
 
@@ -81,11 +93,8 @@ class _Judge:
         submission, record = evidence.submission, evidence.record
         verdict = self._verdict(evidence)
         start, end = (record.start, record.end) if record else (None, None)
-        request = submission.request
-        if start and start.memory_per_cpu_mb and not request.memory_mb:  # the site's default
-            total = start.memory_per_cpu_mb * request.cpus
-            request = structs.replace(request, memory_mb=total // (request.gpus or request.cpus))
-        attempts = submission.attempts
+        earlier = submission.attempts
+        attempts = {name: earlier[name] for name in evidence.directories if name in earlier}
         measured = end is not None and end.cpu_ticks >= 0 and not submission.in_steps
         result = JobResult(
             token=submission.token,
@@ -94,14 +103,12 @@ class _Judge:
             cluster=submission.cluster,
             job=submission.job_id(evidence.index),
             action=submission.action,
-            request=request,
+            request=_with_default_memory(submission.request, start),
             directories=evidence.directories,
             results=verdict.results,
             submitted=submission.time,
             codes=verdict.codes,
-            attempts={n: attempts[n] for n in evidence.directories if n in attempts}
-            if attempts
-            else {},
+            attempts=attempts,
             started=start.time if start else None,
             ended=None if evidence.live else evidence.end_time,
             cpu_seconds=end.cpu_ticks / TICKS_PER_SECOND if end and measured else None,
@@ -114,22 +121,37 @@ class _Judge:
         evidence = job.evidence
         if evidence.live or "held" in job.result.results:
             return False
-        explained = evidence.ended_cleanly or evidence.entry or evidence.void or evidence.clue
-        if explained or evidence.submission.scheduler == "bash" or job.result.token == ROW_TOKEN:
+        submission, record = evidence.submission, evidence.record
+        if evidence.void or submission.scheduler == "bash" or submission.token == ROW_TOKEN:
             return True
-        return self._now > evidence.end_time + LATE_ACCOUNTING_SECONDS
+        age = self._now - evidence.end_time
+        ran = record is not None or evidence.state == "FAILED"
+        if ran and not (record and record.end) and age < self._grace(submission):
+            return False  # the last lines of its record may still be on their way
+        explained = evidence.ended_cleanly or evidence.entry or evidence.clue
+        return bool(explained) or age > LATE_ACCOUNTING_SECONDS
+
+    def _grace(self, submission: Submission) -> int:
+        if submission.scheduler == "bash":
+            return 0
+        return self._graces.get(submission.action, _DEFAULT_GRACE)
 
     def _verdict(self, evidence: Evidence) -> Verdict:
         submission = evidence.submission
         if submission.token == ROW_TOKEN:  # row's jobs keep no record
-            return Verdict(
-                ["held" if evidence.live else "not reached"] * len(evidence.directories), {}
-            )
+            return untouched(evidence)
         if submission.token not in self._finders:
             folder = self._context.workflow.workspace_folder
             self._finders[submission.token] = ProductFinder(folder, submission.products)
-        grace = self._graces.get(submission.action, Retry().grace)
-        return judge(evidence, self._finders[submission.token], grace, self._now)
+        return judge(evidence, self._finders[submission.token], self._grace(submission), self._now)
+
+
+def _with_default_memory(request: Request, start: Event | None) -> Request:
+    """A job that asked for no memory records what the site gave it."""
+    if request.memory_mb or start is None or not start.memory_per_cpu_mb:
+        return request
+    total = start.memory_per_cpu_mb * request.cpus
+    return structs.replace(request, memory_mb=total // (request.gpus or request.cpus or 1))
 
 
 def _recover(context: Context, held: Lock | None) -> None:
@@ -151,14 +173,18 @@ def _compact(
         if lock and not context.ledger.was_compacted_since(snapshot):
             for result in requeued:
                 snapshot.summary.settled[result.token].discard(result.index)
+            lock.confirm()
             context.ledger.compact(snapshot, [history_entry(job) for job in final])
 
 
 def _cancel_void_jobs(context: Context, gatherer: Gatherer, snapshot: Snapshot) -> None:
-    """A job that turned up after its token was voided would only wait in order to exit."""
-    for target, queue in gatherer.queues.items():
-        strays = (entry for token in snapshot.voids for entry in queue.by_token.get(token, ()))
+    """A job that turned up after it was voided would only wait in order to exit."""
+    for target, queue in gatherer.queues.items() if snapshot.voids else ():
+        strays = [
+            entry.task_id
+            for token, entries in queue.by_token.items()
+            for entry in entries
+            if entry.state == "PENDING" and snapshot.is_void(token, entry.index or 0)
+        ]
         with suppress(SchedulerError):
-            context.slurm.cancel(
-                sorted({e.task_id for e in strays if e.state == "PENDING"}), target
-            )
+            context.slurm.cancel(strays, target)

@@ -3,11 +3,11 @@
 import os
 import time
 from bisect import bisect_left
+from contextlib import suppress
 
 from msgspec import structs
 
 from rowpy.execution import recovery
-from rowpy.execution.batching import Draft
 from rowpy.execution.claiming import Claim, claim
 from rowpy.execution.context import Context
 from rowpy.execution.identity import new_token
@@ -16,15 +16,15 @@ from rowpy.execution.rehearsal import log_folders
 from rowpy.ledger.entries import Submission
 from rowpy.planning.batches import Batch
 from rowpy.planning.plan import Plan
+from rowpy.planning.sbatch_options import users_options
 from rowpy.schedulers import replies
-from rowpy.schedulers.calls import QUERY_SECONDS, Reply, time_limit
+from rowpy.schedulers.calls import NOT_RUN, QUERY_SECONDS, Reply, time_limit
 from rowpy.scripts.rendering import Renderer
-from rowpy.support import files
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.support.text import counted
 
-SEARCH_PAUSES = (0, 1, 2)
-"""Seconds before each look for a job whose sbatch gave no clear answer."""
+SEARCH_PAUSES = (1, 2)
+"""Seconds between the looks for a job whose sbatch gave no clear answer."""
 
 
 class OutcomeError(SchedulerError):
@@ -40,9 +40,8 @@ def submit_to_slurm(
         sender = _Sender(context, claimed, receipt)
         for batch in claimed.batcher.batches(claimed.jobs):
             sender.send_what_fits(batch)
-            context.feedback.progress(
-                "Submitting", len(receipt.jobs) + receipt.remaining, len(claimed.jobs)
-            )
+            done = len(receipt.jobs) + receipt.remaining
+            context.feedback.progress("Submitting", done, len(claimed.jobs))
         receipt.remaining += claimed.batcher.orphans
         context.feedback.progress("Submitting", len(claimed.jobs), len(claimed.jobs))
 
@@ -51,7 +50,7 @@ class _Sender:
     def __init__(self, context: Context, claimed: Claim, receipt: Receipt) -> None:
         self.context, self.claimed, self.receipt = context, claimed, receipt
         self._full: set[tuple[int, str | None]] = set()
-        self._notices: set[str] = set()
+        self._warned: set[str] = set()
 
     def send_what_fits(self, batch: Batch) -> None:
         queue = (id(batch.shape.action), batch.shape.placement.name)
@@ -66,74 +65,90 @@ class _Sender:
         """False if the site's cap on queued jobs leaves no room for all of it."""
         context, batcher, ledger = self.context, self.claimed.batcher, self.context.ledger
         draft = batcher.draft(batch, new_token())
-        intent, script = draft.submission, batcher.script(draft)
+        script = batcher.script(draft)
+        order = batcher.order(draft, script)
+        custom_time = "time" in users_options(context.cluster, batch.shape.action)
+        intent = structs.replace(draft.submission, custom_time=custom_time)
         for folder in log_folders(context.workflow.root, draft):
             os.makedirs(folder, exist_ok=True)
-        if script.table:
-            files.publish(ledger.table_path(intent.token), script.table.encode())
-        ledger.write(intent)
         try:
+            ledger.write(intent, script.table)
             self.claimed.lock.confirm()
         except LedgerError:
-            ledger.discard(intent.token)
+            with suppress(OSError):
+                ledger.discard(intent.token)
             raise
-        reply = context.slurm.submit(batcher.order(draft, script))
+        reply = context.slurm.submit(order)
+        self.claimed.lock.confirm()  # whoever took the lock over has settled the intent
         if reply.code and (limit := replies.queue_cap(reply.err)):
             ledger.discard(intent.token)
             self.receipt.limit = limit
             return False
-        submission = self._outcome(draft, reply)
+        submission = self._outcome(intent, reply)
         batcher.accepted(submission)
         for index in submission.tasks:
             self.receipt.add(submission, index)
+        batcher.narrow_dependencies(batch, submission)
         return True
 
-    def _outcome(self, draft: Draft, reply: Reply) -> Submission:
-        context, intent = self.context, draft.submission
+    def _outcome(self, intent: Submission, reply: Reply) -> Submission:
         if reply.code == 0 and (answer := replies.parse_job_id(reply.out)):
-            if reply.err and reply.err not in self._notices:
-                self._notices.add(reply.err)
-                context.feedback.warn(reply.err)
-            target = context.slurm.remote(answer[1]) if answer[1] else intent.slurm_cluster
-            return recovery.confirm(
-                context, structs.replace(intent, slurm_cluster=target), answer[0]
-            )
+            return self._accepted(intent, *answer, notice=reply.err)
         said = reply.err or reply.out.strip()[-500:] or f"exit code {reply.code}"
-        refused = bool(reply.code) and replies.is_plain_refusal(reply.err)
-        what = f"{counted(len(intent.tasks), 'job')} of '{intent.action}'"
-        before = (
-            f" The {counted(len(self.receipt.jobs), 'job')} before stay queued."
-            if self.receipt.jobs
-            else ""
-        )
+        if reply.code == NOT_RUN or (reply.code and replies.is_plain_refusal(reply.err)):
+            submission = self._after_refusal(intent, said)
+        else:
+            submission = self._after_unclear_answer(intent, said)
+        self._warn_once(f"sbatch gave no clear answer ({said}), but Slurm has the job.")
+        return submission
+
+    def _accepted(
+        self, intent: Submission, job: str, cluster: str | None, notice: str
+    ) -> Submission:
+        if cluster:
+            intent = structs.replace(intent, slurm_cluster=self.context.slurm.remote(cluster))
+        submission = recovery.confirm(self.context, intent, job)
+        if notice:
+            self._warn_once(notice)
+        return submission
+
+    def _after_refusal(self, intent: Submission, said: str) -> Submission:
+        """A site's wrapper can fail after the real sbatch has succeeded, so look anyway."""
         try:
-            for pause in () if refused or reply.code == 127 else SEARCH_PAUSES:
+            if submission := recovery.settle(self.context, intent):
+                return submission
+        except SchedulerError:
+            self.context.ledger.void(intent.token)
+            self.context.ledger.discard(intent.token)
+        raise SchedulerError(f"Slurm did not take {_jobs_of(intent)}:\n{said}{self._so_far()}")
+
+    def _after_unclear_answer(self, intent: Submission, said: str) -> Submission:
+        unclear = f"sbatch gave no clear answer for {_jobs_of(intent)} ({said})"
+        try:
+            for pause in SEARCH_PAUSES:
+                if job := recovery.job_in_queue(self.context, intent):
+                    return recovery.confirm(self.context, intent, job)
                 time.sleep(pause)
-                if recovery.job_in_queue(context, intent):
-                    break
-            submission = recovery.settle(context, intent)
+            if submission := recovery.settle(self.context, intent):
+                return submission
         except SchedulerError as error:
-            if not (refused or reply.code == 127):
-                raise OutcomeError(
-                    f"sbatch gave no clear answer for {what} ({said}), and {error}\n"
-                    f"They count as submitted until the queue can be read.{before}"
-                ) from None
-            context.ledger.void(intent.token)
-            context.ledger.discard(intent.token)
-            submission = None
-        if submission:
-            context.feedback.warn(
-                f"sbatch gave no job id ({said}), but Slurm has job {submission.job}."
-            )
-            return submission
-        if refused or reply.code == 127:
-            raise SchedulerError(
-                f"Slurm did not take {what}:\n{said}\nThey were not queued.{before}"
-            )
+            raise OutcomeError(
+                f"{unclear}, and {error}\n"
+                f"That work counts as submitted until the queue can be read.{self._so_far()}"
+            ) from None
         raise OutcomeError(
-            f"sbatch gave no clear answer for {what} ({said}), and they are not in the queue. "
-            f"Submit again: should they turn up, they will exit at once.{before}"
+            f"{unclear}, and the queue does not have that work. Submit again: a job that turns "
+            f"up late will exit at once.{self._so_far()}"
         )
+
+    def _so_far(self) -> str:
+        count = len(self.receipt.jobs)
+        return f"\nBefore that, Slurm took {counted(count, 'job')}." if count else ""
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self.context.feedback.warn(message)
 
     def _room_for(self, batch: Batch) -> int:
         """Slurm refuses an array whole. Trial submissions find the room under any kind of cap."""
@@ -147,3 +162,7 @@ class _Sender:
 
         counts = range(1, len(batch.tasks))
         return 0 if not counts or refused(1) else bisect_left(counts, True, lo=1, key=refused)
+
+
+def _jobs_of(submission: Submission) -> str:
+    return f"{counted(len(submission.tasks), 'job')} of '{submission.action}'"

@@ -1,5 +1,6 @@
 """Carries out a plan on the project's cluster."""
 
+from rowpy.config.launchers import launchers_on
 from rowpy.config.workflow import load_workflow
 from rowpy.execution.context import Context
 from rowpy.execution.local_jobs import run_in_turn
@@ -22,9 +23,11 @@ def prepare(context: Context, plan: Plan) -> Renderer:
 
 def carry_out(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -> Receipt:
     receipt = Receipt()
-    if load_workflow(context.workflow.root) != plan.workflow or context.cluster != plan.cluster:
+    now = (load_workflow(context.workflow.root), context.cluster, launchers_on(plan.cluster.name))
+    if now != (plan.workflow, plan.cluster, plan.launchers):
         raise StalePlanError(
-            "workflow.toml or the cluster changed after the plan was made. Nothing was submitted."
+            "workflow.toml, the cluster or the launchers changed after the plan was made. "
+            "Nothing was submitted."
         )
     if plan.jobs:
         send = submit_to_slurm if plan.cluster.scheduler == "slurm" else run_in_turn

@@ -14,13 +14,17 @@ class DamageError(LedgerError):
     def __init__(self, path: str, line: int, cause: object) -> None:
         super().__init__(
             f"{path}, line {line}: the ledger is damaged ({cause}). Restore the file from a "
-            "backup or, once none of its jobs is queued, run `rowpy clean --submitted --force`."
+            "backup or, once this project has no jobs left in the queue, run "
+            "`rowpy clean --submitted --force`."
         )
         self.path, self.line = path, line
 
 
 class _Versioned(msgspec.Struct):
     version: int = VERSION
+
+
+_VERSIONED = msgspec.json.Decoder(_Versioned)
 
 
 def decode(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str, line: int = 1) -> T:
@@ -32,7 +36,7 @@ def decode(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str, line: int
 
 def decode_document(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str) -> T:
     """Decode a file that states its format version."""
-    version = decode(msgspec.json.Decoder(_Versioned), data, path).version
+    version = decode(_VERSIONED, data, path).version
     if version > VERSION:
         raise LedgerError(
             f"{path}, line 1: the ledger has format {version}, and this rowpy reads format "

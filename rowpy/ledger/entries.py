@@ -67,6 +67,8 @@ class Submission(Struct, frozen=True, omit_defaults=True):
     """The user's own --array runs the one group several times."""
     in_steps: bool = False
     """The command runs under srun, where the job's shell cannot see its CPU time."""
+    custom_time: bool = False
+    """The user's own --time replaces the request's."""
     attempts: dict[str, int] = field(default_factory=dict)
     after: list[Token] = field(default_factory=list)
     """Submissions whose records these jobs will read."""
@@ -75,6 +77,13 @@ class Submission(Struct, frozen=True, omit_defaults=True):
     error_log: str | None = None
     slurm_cluster: str | None = None
     job: str | None = None
+
+    @property
+    def time_limit(self) -> int | None:
+        """The seconds after which Slurm stops each job, if that is known."""
+        if self.scheduler == "bash" or self.custom_time:
+            return None
+        return -(-self.request.seconds // 60) * 60
 
     def job_id(self, index: int) -> str:
         base = self.job or "unconfirmed"

@@ -1,10 +1,11 @@
 """The jobs that have ended, in numbered files of JSON lines."""
 
 from collections.abc import Iterator
+from io import BytesIO
 
 import msgspec
 
-from rowpy.ledger.decoding import decode
+from rowpy.ledger.decoding import DamageError, decode
 from rowpy.ledger.entries import HistoryEntry
 from rowpy.support import files
 
@@ -24,7 +25,9 @@ class History:
         decoder: msgspec.json.Decoder[HistoryEntry] = msgspec.json.Decoder(HistoryEntry)
         needle = msgspec.json.encode(mentioning)[1:-1]
         for path in reversed(self.paths()):
-            lines = files.read(path).splitlines()
+            lines = _lines(files.read(path))
+            if not lines:
+                raise DamageError(path, 1, "the file is empty")
             for number in range(len(lines), 0, -1):
                 if needle in lines[number - 1]:
                     yield decode(decoder, lines[number - 1], path, number)
@@ -42,14 +45,15 @@ class History:
     def append(self, entries: list[HistoryEntry], generation: int) -> None:
         """Add a generation's entries, in place of any that a killed writer left for it."""
         # Each file is named after its first generation. Small ones grow, to keep the files few.
-        path, kept = f"{self.folder}/{generation:010}.jsonl", b""
+        path, kept = f"{self.folder}/{generation:010}.jsonl", []
+        unfinished = b'"generation":%d}\n' % generation
         for last in self.paths()[-1:]:
-            data = files.read(last) if last != path else b""
-            lines = data.splitlines(keepends=True)
-            unfinished = b'"generation":%d}\n' % generation
-            while lines and lines[-1].endswith(unfinished):
-                lines.pop()
-            whole = not lines or lines[-1].endswith(b"\n")
-            if whole and (len(data) < FILE_BYTES or data.endswith(unfinished)):
-                path, kept = last, b"".join(lines)
-        files.publish(path, kept, msgspec.json.Encoder().encode_lines(entries))
+            data = files.read(last)
+            if data.endswith(unfinished) or (data.endswith(b"\n") and len(data) < FILE_BYTES):
+                path, kept = last, [line for line in _lines(data) if not line.endswith(unfinished)]
+        files.publish(path, *kept, msgspec.json.Encoder().encode_lines(entries))
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """Unlike splitlines, this counts lines as editors do: a carriage return ends none."""
+    return BytesIO(data).readlines()

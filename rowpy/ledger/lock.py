@@ -16,6 +16,7 @@ from rowpy.support.errors import LedgerError
 from rowpy.support.feedback import Feedback
 
 LEASE_SECONDS = 30
+QUIET_WAIT_SECONDS = 2
 
 
 class Lock:
@@ -29,19 +30,22 @@ class Lock:
 
     def acquire(self, feedback: Feedback) -> None:
         """Wait for as long as a live holder renews its lease."""
-        tries = 0
+        began, told = time.monotonic(), False
         while not self.try_acquire():
-            tries += 1
-            if tries == 40:
+            if not told and time.monotonic() - began > QUIET_WAIT_SECONDS:
+                told = True
                 holder = next(iter(files.names_in(self.folder)), "").split(",")
                 where = f" (process {holder[1]} on {holder[3]})" if len(holder) == 4 else ""
                 feedback.tell(f"Waiting for another rowpy{where} to finish submitting.")
-            time.sleep(0.05 if tries < 100 else 0.5)
+            time.sleep(0.5 if told else 0.05)
 
     def try_acquire(self) -> bool:
         bid = f"{self.folder}.{self._name}"
         os.makedirs(bid)
         try:
+            # Whoever may write in the ledger must be able to break the lock, whatever this umask.
+            with suppress(PermissionError):
+                os.chmod(bid, os.stat(os.path.dirname(bid)).st_mode)
             with open(f"{bid}/{self._name}", "x") as file:
                 now = os.fstat(file.fileno()).st_mtime  # the file server's clock, as leases use
             for holder in files.names_in(self.folder):
@@ -78,7 +82,7 @@ class Lock:
                 self.confirm()
 
     def _is_abandoned(self, holder: str, now: float) -> bool:
-        with suppress(FileNotFoundError, ValueError):
+        with suppress(FileNotFoundError, ValueError, OverflowError):
             # Opening the file makes NFS fetch its time instead of using a cached one.
             with open(f"{self.folder}/{holder}") as file:
                 if now - os.fstat(file.fileno()).st_mtime > LEASE_SECONDS:

@@ -6,6 +6,8 @@ from msgspec import Struct, field
 from rowpy.ledger.decoding import DamageError, decode
 from rowpy.support import files
 
+_LINE_START = b'{"event":'
+
 
 class Event(Struct, frozen=True):
     event: str
@@ -29,6 +31,7 @@ class Record(Struct):
     end: Event | None = None
     signal: str = ""
     changed: int = 0
+    restarted: bool = False
     working: set[int] = field(default_factory=set)
     skipped: set[int] = field(default_factory=set)
     finished: dict[int, Event] = field(default_factory=dict)
@@ -36,15 +39,17 @@ class Record(Struct):
     def add(self, event: Event) -> None:
         self.changed = event.time
         if event.event == "start":  # a requeued job starts again
+            self.restarted = self.start is not None
             self.start, self.end, self.signal = event, None, ""
             self.skipped.clear()
         elif event.event == "begin":
-            self.working.update(event.items)
             for item in event.items:
+                self.working.add(item)
                 self.finished.pop(item, None)
         elif event.event == "finish":
-            self.working.difference_update(event.items)
-            self.finished.update(dict.fromkeys(event.items, event))
+            for item in event.items:
+                self.working.discard(item)
+                self.finished[item] = event
         elif event.event == "skip":
             self.skipped.update(event.items)
         elif event.event == "signal":
@@ -64,16 +69,32 @@ def read_record(path: str) -> Record | None:
 
 
 def parse_record(data: bytes, path: str) -> Record:
-    # NFS shows NUL bytes where an append has not arrived yet, and a last line with no newline is
-    # still being written or was cut short.
+    # A last line with no newline is still being written, or was cut short.
     *lines, _ = data.split(b"\n")
     record = Record()
     for number, line in enumerate(lines, 1):
         try:
-            if line and b"\0" not in line:
-                record.add(decode(_EVENT, line, path, number))
+            record.add(decode(_EVENT, line, path, number))
         except DamageError:
-            cut_short_by_requeue = number < len(lines) and b'"event":"start"' in lines[number]
-            if not cut_short_by_requeue:
+            if not _was_interrupted(line, b"".join(lines[number : number + 1])):
                 raise
+            if event := _event_at_end_of(line):
+                record.add(event)
     return record
+
+
+def _was_interrupted(line: bytes, next_line: bytes) -> bool:
+    """Whether an append that failed or has not arrived explains a line that does not read."""
+    return (
+        not line
+        or b"\0" in line  # NFS shows these in place of bytes that are on their way
+        or line.rfind(_LINE_START) > 0  # the disk was full, and then had room again
+        or next_line.startswith(_LINE_START + b'"start"')  # the job was killed and requeued
+    )
+
+
+def _event_at_end_of(line: bytes) -> Event | None:
+    try:
+        return _EVENT.decode(line[line.rindex(_LINE_START) :])
+    except (ValueError, RecursionError):
+        return None

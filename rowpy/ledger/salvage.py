@@ -24,13 +24,16 @@ def salvage(ledger: Ledger) -> list[str]:
             if copy not in copies:
                 files.publish(copy, data)
                 copies.append(copy)
-            if damage.path.endswith(".jsonl"):
-                lines = data.split(b"\n")
-                files.publish(
-                    damage.path, b"\n".join(lines[: damage.line - 1] + lines[damage.line :])
-                )
-                continue
-            token = os.path.basename(damage.path).removesuffix(".json")
-            if token in ledger.tokens():
-                ledger.void(token)
-            files.remove(damage.path)
+            _drop_line(ledger, damage, data)
+
+
+def _drop_line(ledger: Ledger, damage: DamageError, data: bytes) -> None:
+    name = os.path.basename(damage.path)
+    if name.endswith(".jsonl"):
+        lines = data.split(b"\n")
+        if rest := b"\n".join(lines[: damage.line - 1] + lines[damage.line :]):
+            files.publish(damage.path, rest)
+            return
+    elif (token := name.removesuffix(".json")) in ledger.tokens():
+        ledger.void(token)
+    files.remove(damage.path)

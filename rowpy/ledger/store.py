@@ -14,6 +14,9 @@ from rowpy.ledger.history import History
 from rowpy.support import files
 from rowpy.support.errors import LedgerError
 
+_SUBMISSION = msgspec.json.Decoder(Submission)
+_SUMMARY = msgspec.json.Decoder(Summary)
+
 
 class Snapshot(Struct):
     submissions: list[Submission]
@@ -30,6 +33,14 @@ class Snapshot(Struct):
     def is_settled(self, token: str, index: int) -> bool:
         return index in self.summary.settled.get(token, ())
 
+    def is_spent(self, submission: Submission) -> bool:
+        """Whether all of its jobs are in the history."""
+        return self.summary.settled.get(submission.token, set()).issuperset(submission.tasks)
+
+    def needed_tokens(self) -> set[str]:
+        """The submissions that have open jobs, and those whose records such jobs will read."""
+        return {t for s in self.submissions if not self.is_spent(s) for t in (s.token, *s.after)}
+
     def last_sequence(self) -> int:
         return max([self.summary.sequence, *(s.sequence for s in self.submissions)])
 
@@ -39,6 +50,7 @@ class Ledger:
         self.folder = f"{state_folder}/ledger"
         self.lock_folder = f"{self.folder}/lock"
         self.records_folder = f"{self.folder}/records"
+        self._void_folder = f"{self.folder}/void"
         self.history = History(f"{self.folder}/history")
         self._summary_path = f"{self.folder}/summary.json"
 
@@ -58,7 +70,7 @@ class Ledger:
             data = self._summary_bytes()
             submissions = [s for token in self.tokens() if (s := self.submission(token))]
             submissions.sort(key=lambda submission: submission.sequence)
-            voids = set(files.names_in(f"{self.folder}/void"))
+            voids = set(files.names_in(self._void_folder))
             summary, rebuilt = self._summary(data)
             if data == self._summary_bytes():
                 return Snapshot(submissions, summary, voids, data, rebuilt, summary.generation)
@@ -73,27 +85,30 @@ class Ledger:
     def submission(self, token: str) -> Submission | None:
         path = self.submission_path(token)
         try:
-            return decode_document(msgspec.json.Decoder(Submission), files.read(path), path)
+            return decode_document(_SUBMISSION, files.read(path), path)
         except FileNotFoundError:
             return None
 
-    def write(self, submission: Submission) -> None:
+    def write(self, submission: Submission, table: str | None = None) -> None:
         with _writing():
             os.makedirs(self.records_folder, exist_ok=True)
             files.publish(self.submission_path(submission.token), _line(submission))
+            if table:
+                files.publish(self.table_path(submission.token), table.encode())
 
     def void(self, token: str, index: int | None = None) -> None:
         """Make a submission's jobs, or one of them, exit at once if they ever start."""
+        name = token if index is None else f"{token}.{index}"
         with _writing():
-            files.publish(f"{self.folder}/void/{token}" + ("" if index is None else f".{index}"))
+            files.publish(f"{self._void_folder}/{name}", durable=index is None)
 
     def lift_void(self, token: str) -> None:
-        files.remove(f"{self.folder}/void/{token}")
+        files.remove(f"{self._void_folder}/{token}")
 
     def discard(self, token: str) -> None:
         """Drop an intent that became no job."""
-        files.remove(self.submission_path(token))
         files.remove(self.table_path(token))
+        files.remove(self.submission_path(token))
 
     def compact(self, snapshot: Snapshot, entries: list[HistoryEntry]) -> None:
         """Move entries into the history and the summary. The snapshot's summary must be current."""
@@ -101,32 +116,38 @@ class Ledger:
         # A job submitted since the snapshot may be waiting to read one of these records.
         newer = set(self.tokens()) - {submission.token for submission in snapshot.submissions}
         stored = snapshot.submissions + [s for token in newer if (s := self.submission(token))]
+        now = structs.replace(snapshot, submissions=stored)
         summary.generation += 1
         entries = [structs.replace(entry, generation=summary.generation) for entry in entries]
         for entry in entries:
             summary.absorb(entry)
-        unsettled = [s for s in stored if not summary.settled.get(s.token, set()) >= set(s.tasks)]
-        _prune(summary, stored, unsettled)
+        _prune(now)
         with _writing():
             if entries:
                 self.history.append(entries, summary.generation)
             files.publish(self._summary_path, _line(summary))
         snapshot.generation = summary.generation
-        needed = {token for s in unsettled for token in (s.token, *s.after)}
-        for submission in stored:
-            if submission.token not in needed:
-                self._delete(submission, snapshot.voids)
+        self._delete_unneeded(now)
 
-    def _delete(self, submission: Submission, voids: set[str]) -> None:
-        token = submission.token
-        for index in submission.tasks:
-            files.remove(self.record_path(token, index))
-        self.discard(token)
-        # A local job checks that its submission exists. A Slurm job may turn up at any time.
-        if submission.scheduler == "bash":
-            for name in voids:
-                if name.partition(".")[0] == token:
-                    self.lift_void(name)
+    def _delete_unneeded(self, snapshot: Snapshot) -> None:
+        needed = snapshot.needed_tokens()
+        spent = [s for s in snapshot.submissions if s.token not in needed]
+        # A job that was released while it ran goes on writing its record.
+        dead = {submission.token for submission in spent} | (snapshot.voids - needed)
+        for name in files.names_in(self.records_folder):
+            if name.partition(".")[0] in dead and not name.endswith(".damaged"):
+                files.remove(f"{self.records_folder}/{name}")
+        for submission in spent:
+            files.remove(self.submission_path(submission.token))
+        for folder in (self.folder, f"{self.folder}/submissions", self.history.folder):
+            files.remove_drafts(folder)
+        # A job with no submission exits too. Only a Slurm token's void has a further use: a job
+        # that turns up in the queue with it is cancelled.
+        local = {submission.token for submission in spent if submission.scheduler == "bash"}
+        for name in snapshot.voids:
+            token, _, index = name.partition(".")
+            if token in local or (index and token not in needed):
+                self.lift_void(name)
 
     def _summary_bytes(self) -> bytes | None:
         try:
@@ -138,9 +159,7 @@ class Ledger:
         """The summary, and whether it had to be worked out again from the history."""
         if data is not None:
             try:
-                return decode_document(
-                    msgspec.json.Decoder(Summary), data, self._summary_path
-                ), False
+                return decode_document(_SUMMARY, data, self._summary_path), False
             except DamageError:
                 if not self.history.paths():
                     raise
@@ -151,13 +170,12 @@ class Ledger:
         return summary, bool(entries)
 
 
-def _prune(summary: Summary, stored: list[Submission], unsettled: list[Submission]) -> None:
+def _prune(snapshot: Snapshot) -> None:
     """Keep a success only while an older job could still try to mark that directory."""
-    summary.settled = {
-        s.token: summary.settled[s.token] for s in stored if s.token in summary.settled
-    }
+    summary, tokens = snapshot.summary, {submission.token for submission in snapshot.submissions}
+    summary.settled = {token: done for token, done in summary.settled.items() if token in tokens}
     oldest: dict[str, dict[str, int]] = {}
-    for submission in reversed(unsettled):
+    for submission in sorted(snapshot.submissions, key=lambda submission: -submission.sequence):
         settled = summary.settled.get(submission.token, ())
         names = (n for i, task in submission.tasks.items() if i not in settled for n in task)
         oldest.setdefault(submission.action, {}).update(dict.fromkeys(names, submission.sequence))

@@ -5,10 +5,12 @@ import time
 
 from msgspec import Struct
 
+from rowpy.execution.cleaning import names_chosen
 from rowpy.execution.context import Context
 from rowpy.execution.surveying import Scope, observe, survey
 from rowpy.selection.activity import OpenJob
-from rowpy.support.text import matches
+from rowpy.selection.verdicts import was_killed
+from rowpy.support.text import counted, matches, some
 
 
 class LiveJob(Struct, frozen=True):
@@ -32,19 +34,24 @@ def find_jobs(
             context.feedback.warn(activity.queue_error)
     else:
         found = survey(context, scope)
-        activity, names = found.activity, set(found.names_in_scope())
-        if not scope.where:  # a queued job's directory may have been removed
-            names.update(scope.names or ())
-    jobs = [
+        activity, names = found.activity, names_chosen(context, scope, found)
+    chosen = [
         job
         for job in activity.live_jobs
-        if job.here
-        and job.result.cluster == context.cluster.name
-        and job.evidence.submission.job is not None
-        and (pattern is None or matches(pattern, job.result.action))
+        if (pattern is None or matches(pattern, job.result.action))
         and (names is None or not names.isdisjoint(job.result.directories))
     ]
-    return jobs, names
+    if elsewhere := [job.label for job in chosen if not _is_on_this_cluster(context, job)]:
+        context.feedback.tell(
+            f"Not counting {counted(len(elsewhere), 'job')} on other clusters or machines: "
+            f"{some(elsewhere)}."
+        )
+    confirmed = (job for job in chosen if job.evidence.submission.job is not None)
+    return [job for job in confirmed if _is_on_this_cluster(context, job)], names
+
+
+def _is_on_this_cluster(context: Context, job: OpenJob) -> bool:
+    return job.here and job.result.cluster == context.cluster.name
 
 
 def describe_job(context: Context, job: OpenJob) -> LiveJob:
@@ -57,6 +64,7 @@ def describe_job(context: Context, job: OpenJob) -> LiveJob:
         used = max(0, int(time.time() - result.started)) if result.started else 0
     else:
         state, used = "UNKNOWN", 0
+    finishes = record.finished.values() if record else ()
     return LiveJob(
         id=result.job,
         action=result.action,
@@ -64,6 +72,6 @@ def describe_job(context: Context, job: OpenJob) -> LiveJob:
         state=state,
         reason=entry.reason if entry and state == "PENDING" and entry.reason != "None" else None,
         seconds_used=used,
-        directories_done=len(record.finished) if record else 0,
+        directories_done=sum(not was_killed(finish) for finish in finishes),
         log=result.log and os.path.join(context.workflow.root, result.log),
     )

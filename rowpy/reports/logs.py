@@ -4,6 +4,7 @@ import codecs
 import os
 import time
 from collections.abc import Iterator
+from itertools import chain
 
 from rowpy.execution.context import Context
 from rowpy.execution.surveying import directory_name, observe
@@ -12,7 +13,8 @@ from rowpy.ledger.records import read_record
 from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.support.errors import Error
 
-QUEUE_POLL_SECONDS = 10
+READ_EVERY_SECONDS = 0.25
+LONGEST_POLL_SECONDS = 30
 
 
 def latest_job(context: Context, target: str, action: str | None) -> tuple[JobResult, bool]:
@@ -22,12 +24,10 @@ def latest_job(context: Context, target: str, action: str | None) -> tuple[JobRe
     name, job_id = directory_name(context, target), target.rpartition("/")[2]
     activity = observe(context)
     live = {(job.result.token, job.result.index) for job in activity.live_jobs}
+    open_jobs = [job.result for job in activity.jobs]
 
     def candidates(text: str) -> Iterator[JobResult]:
-        entries = (
-            *(job.result for job in activity.jobs),
-            *context.ledger.history.newest_first(text),
-        )
+        entries = chain(open_jobs, context.ledger.history.newest_first(text))
         return (e for e in entries if isinstance(e, JobResult) and action in (None, e.action))
 
     by_directory = (job for job in candidates(name) if name in job.directories)
@@ -35,6 +35,8 @@ def latest_job(context: Context, target: str, action: str | None) -> tuple[JobRe
     for jobs in (by_id, by_directory) if action is None else (by_directory, by_id):
         if job := max(jobs, key=lambda job: job.sequence, default=None):
             return job, (job.token, job.index) in live
+    if tasks := sorted(j.index for j in candidates(f"{job_id}_") if j.job.startswith(f"{job_id}_")):
+        raise Error(f"{target} is an array. Name one of its jobs, such as {job_id}_{tasks[0]}.")
     within = f" of '{action}'" if action else ""
     raise Error(f"No job{within} has the directory or the id '{target}'. See `rowpy show jobs`.")
 
@@ -43,7 +45,7 @@ def log_text(context: Context, target: str, action: str | None, follow: bool) ->
     """The log in pieces. Following ends when the job does."""
     job, live = latest_job(context, target, action)
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-    position, asked_at, found = 0, time.monotonic(), False
+    position, found, pacer = 0, False, _Pacer(context, job)
     while True:
         path = os.path.join(context.workflow.root, job.log) if job.log else None
         if path and os.path.isfile(path):
@@ -55,32 +57,43 @@ def log_text(context: Context, target: str, action: str | None, follow: bool) ->
                 position = file.tell()
         if not (follow and live):
             break
-        time.sleep(0.25)
-        if time.monotonic() - asked_at > (QUEUE_POLL_SECONDS if _is_quiet(context, job) else 1):
+        time.sleep(READ_EVERY_SECONDS)
+        if pacer.may_ask():
             job, live = latest_job(context, f"{job.cluster}/{job.job}", None)
-            asked_at = time.monotonic()
     if not found:
         raise Error(f"Job {job.job} has no log: {_why_no_log(job, live)}.")
 
 
-def _is_quiet(context: Context, job: JobResult) -> bool:
-    """The record is free to read, so the queue is asked often only once that shows a change."""
-    record = read_record(context.ledger.record_path(job.token, job.index))
-    return (record is None) == (job.started is None) and not (record and record.end)
+class _Pacer:
+    """Asks the queue ever less often, until the record, which is free to read, shows a change."""
+
+    def __init__(self, context: Context, job: JobResult) -> None:
+        self._path = context.ledger.record_path(job.token, job.index)
+        self._stage, self._pause, self._asked_at = self._read_stage(), 1, time.monotonic()
+
+    def may_ask(self) -> bool:
+        if (stage := self._read_stage()) != self._stage:
+            self._stage, self._pause = stage, 1
+        if time.monotonic() - self._asked_at < self._pause:
+            return False
+        self._pause, self._asked_at = min(2 * self._pause, LONGEST_POLL_SECONDS), time.monotonic()
+        return True
+
+    def _read_stage(self) -> object:
+        record = read_record(self._path)
+        return record and (record.start, record.end)
 
 
 def _why_no_log(job: JobResult, live: bool) -> str:
     if job.token == ROW_TOKEN:
         return "row submitted it, and rowpy does not know where it writes"
-    if job.started is None:
-        if live:
-            return "it has not started. Wait for it with --follow"
-        if "could not start" in job.results:
-            log = job.log or "the log"
-            return f"it could not start. Slurm does that (signal 53) when it cannot write {log}"
-        return "it never started"
-    return (
-        f"{job.log} is gone"
-        if job.log
-        else "its output went to the terminal. `rowpy run` keeps logs"
-    )
+    if job.started is not None:
+        if job.log:
+            return f"{job.log} is gone"
+        return "its output went to the terminal. `rowpy run` keeps logs"
+    if live:
+        return "it has not started. Wait for it with --follow"
+    if "could not start" in job.results:
+        log = job.log or "the log"
+        return f"it could not start. Slurm does that (signal 53) when it cannot write {log}"
+    return "it never started"

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import IO
 
 from msgspec import Struct
 
@@ -13,6 +14,7 @@ QUERY_SECONDS = 30
 SUBMIT_SECONDS = 180
 """sbatch itself waits and retries for about two minutes when the controller is busy."""
 TIMEOUT_VARIABLE = "ROW_SLURM_TIMEOUT"
+NOT_RUN = 127
 
 
 class Reply(Struct, frozen=True):
@@ -21,30 +23,35 @@ class Reply(Struct, frozen=True):
     out: str
     err: str
 
+    def output_of(self, program: str) -> str:
+        """Raise if it failed. Some wrappers lose the exit code, and leave only the complaint."""
+        if self.code != 0 or (not self.out and "error:" in self.err):
+            raise SchedulerError(f"{program} failed: {self.err or f'exit code {self.code}'}")
+        return self.out
+
 
 def call(
     command: list[str],
     environment: Mapping[str, str],
     seconds: float,
-    stdin: str = "",
+    stdin: IO[bytes] | int = subprocess.DEVNULL,
     folder: str | None = None,
 ) -> Reply:
     try:
         process = subprocess.Popen(
             command,
-            stdin=subprocess.PIPE,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=environment,
             cwd=folder,
         )
     except OSError as error:
-        return Reply(
-            127, "", f"{command[0]} cannot be run: {error.strerror}. Is this a Slurm cluster?"
-        )
+        complaint = f"{command[0]} cannot be run: {error.strerror}. Is this a Slurm cluster?"
+        return Reply(NOT_RUN, "", complaint)
     with process:
         try:
-            out, err = process.communicate(os.fsencode(stdin), seconds)
+            out, err = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired as late:
             _kill_tree(process.pid)
             return Reply(None, os.fsdecode(late.stdout or b""), f"no answer in {seconds:g} s")
@@ -56,10 +63,7 @@ def call(
 
 def ask(command: list[str], environment: Mapping[str, str], seconds: float = QUERY_SECONDS) -> str:
     """The output of a command that must succeed."""
-    reply = call(command, environment, time_limit(seconds))
-    if reply.code != 0:
-        raise SchedulerError(f"{command[0]} failed: {reply.err or f'exit code {reply.code}'}")
-    return reply.out
+    return call(command, environment, time_limit(seconds)).output_of(command[0])
 
 
 def time_limit(default: float) -> float:

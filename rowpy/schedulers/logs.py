@@ -5,6 +5,8 @@ import re
 from rowpy.ledger.entries import Result, Submission
 from rowpy.ledger.records import Event
 
+WIDEST_NUMBER = 10
+_CODE = re.compile(r"%([0-9]{0,4})(.)")
 _MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill event|out of memory")
 _DUE_TO: dict[str, Result] = {
     "TIME LIMIT": "time limit",
@@ -41,12 +43,13 @@ def log_path(
     unknown = []
 
     def fill(found: re.Match[str]) -> str:
-        text = codes.get(found[2], found[0])
+        width, text = int(found[1] or 0), codes.get(found[2], found[0])
         if not text:
             unknown.append(found[0])
-        return text.zfill(min(10, int(found[1] or 0))) if text and text.isdecimal() else text or ""
+            return ""
+        return text.zfill(min(width, WIDEST_NUMBER)) if text.isdecimal() else text
 
-    path = re.sub(r"%([0-9]{0,4})(.)", fill, pattern)
+    path = _CODE.sub(fill, pattern)
     return None if unknown else path
 
 

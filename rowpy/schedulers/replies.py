@@ -1,6 +1,7 @@
 """The questions put to Slurm, and parsers for its answers."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -33,11 +34,12 @@ class Usage(Struct, frozen=True):
 
 
 def parse_job_id(out: str) -> tuple[str, str | None] | None:
-    """The id and cluster on the last line that holds nothing else. Sites print banners too."""
-    for line in reversed(out.splitlines()):
-        if found := _JOB_ID.fullmatch(line.strip()):
-            return found[1] or found[3], found[2] or found[4]
-    return None
+    """The id and cluster on a line of their own. None if a banner has a line that could be one."""
+    lines = filter(None, (_JOB_ID.fullmatch(line.strip()) for line in out.splitlines()))
+    answers = [(found[1] or found[3], found[2] or found[4]) for found in lines]
+    if len({job for job, _ in answers}) != 1:
+        return None
+    return next((answer for answer in answers if answer[1]), answers[0])
 
 
 def queue_cap(err: str) -> str | None:
@@ -56,15 +58,7 @@ def parse_queue(out: str) -> list[QueueEntry]:
         raise SchedulerError(f"squeue gave an answer that rowpy cannot read: {out[:200]!r}")
     return [
         QueueEntry(
-            job,
-            _whole(index),
-            state,
-            name,
-            reason,
-            int(clock(used) or 0),
-            _whole(end),
-            folder,
-            comment,
+            job, _whole(index), state, name, reason, _seconds(used), _whole(end), folder, comment
         )
         for job, index, state, used, end, reason, name, folder, comment, *_ in rows
         if job.isdecimal()
@@ -102,6 +96,7 @@ def parse_estimate(err: str) -> int | None:
     return int(found[1]) if found else None
 
 
+@lru_cache(maxsize=1024)  # thousands of jobs have used the same time
 def clock(text: str) -> float | None:
     """Seconds in [days-][hours:]minutes:seconds[.fraction]."""
     found = re.fullmatch(
@@ -116,6 +111,10 @@ def clock(text: str) -> float | None:
 def size_in_bytes(text: str) -> int | None:
     found = re.fullmatch(rf"({_NUMBER}(?:\.[0-9]+)?)([KMGT]?)", text)
     return round(float(found[1]) * _SIZES[found[2]]) if found else None
+
+
+def _seconds(text: str) -> int:
+    return int(clock(text) or 0)
 
 
 def _whole(text: str) -> int | None:

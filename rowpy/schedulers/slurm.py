@@ -1,5 +1,6 @@
 """Slurm, through its command-line programs."""
 
+import os
 import re
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -8,7 +9,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from rowpy.schedulers import environment, replies
-from rowpy.schedulers.calls import SUBMIT_SECONDS, Reply, ask, call, time_limit
+from rowpy.schedulers.calls import QUERY_SECONDS, SUBMIT_SECONDS, Reply, ask, call, time_limit
 from rowpy.selection.queue import QueueEntry
 from rowpy.support.errors import SchedulerError
 
@@ -36,17 +37,16 @@ class Slurm:
         """Ask what would happen. Nothing is queued."""
         return self._sbatch(order, ["--test-only", *arguments], seconds)
 
-    def queue(self, users: Collection[str], target: str | None) -> list[QueueEntry]:
-        """The users' jobs, with hidden partitions and the ended jobs that Slurm still remembers."""
-        command = [
-            "squeue",
-            "--all",
-            "--states=all",
-            "--array",
-            f"--user={','.join(sorted(users))}",
-        ]
-        command += [f"--format={replies.QUEUE_FORMAT}", *_on(target)]
-        return replies.parse_queue(ask(command, environment.for_queries()))
+    def queue(self, users: Collection[str] | None, target: str | None) -> list[QueueEntry]:
+        """The users' jobs, or everyone's, with hidden partitions and the jobs that just ended."""
+        command = ["squeue", "--all", "--states=all", "--array", *_on(target)]
+        command += [f"--user={','.join(sorted(users))}"] if users else []
+        command += [f"--format={replies.QUEUE_FORMAT}"]
+        reply = call(command, environment.for_queries(), time_limit(QUERY_SECONDS))
+        if users and "Invalid user" in reply.err:
+            # squeue leaves out the jobs of a name that it cannot look up, and still exits 0.
+            return self.queue(None, target)
+        return replies.parse_queue(reply.output_of("squeue"))
 
     def accounting(
         self, jobs: Collection[str], since: float, target: str | None, steps: bool = False
@@ -54,11 +54,8 @@ class Slurm:
         """What accounting has to say. It is optional, so a failure just ends the answer early."""
         usages: list[replies.Usage] = []
         for ids in _in_chunks(sorted(jobs), IDS_PER_CALL):
-            filters = [
-                "--allusers",
-                f"--jobs={','.join(ids)}",
-                *([] if steps else ["--allocations"]),
-            ]
+            filters = ["--allusers", f"--jobs={','.join(ids)}"]
+            filters += [] if steps else ["--allocations"]
             if (found := self._sacct(filters, since, target)) is None:
                 break
             usages += found
@@ -98,12 +95,18 @@ class Slurm:
         return None if not target or target == self.settings.get("ClusterName") else target
 
     def _sbatch(self, order: Order, arguments: list[str], seconds: float) -> Reply:
+        import tempfile
+
         # Without --ignore-pbs, sbatch would obey a #PBS line anywhere in the user's commands.
         command = ["sbatch", "--ignore-pbs", *order.arguments, *arguments]
         variables = environment.for_sbatch(order.options)
         if "--test-only" in arguments:
             variables["SLURM_TIME_FORMAT"] = "%s"
-        return call(command, variables, seconds, order.script, order.folder)
+        # Through a pipe, sbatch would queue half a script if rowpy were killed while writing it.
+        with tempfile.TemporaryFile() as script:
+            script.write(os.fsencode(order.script))
+            script.seek(0)
+            return call(command, variables, seconds, script, order.folder)
 
     def _sacct(
         self, filters: list[str], since: float, target: str | None

@@ -1,4 +1,4 @@
-"""Decides what a job did to each of its directories."""
+"""Decides what a job did to each of its directories (docs/failed-jobs.md has the rules)."""
 
 from typing import Protocol
 
@@ -10,6 +10,8 @@ from rowpy.selection.queue import QueueEntry
 
 LAST_MINUTE = 60
 CHECKPOINT = "checkpoint"
+HIGHEST_OWN_CODE = 128
+"""Above this, the shell reports that a signal killed the command."""
 _CAUSES: dict[str, Result] = {
     "CANCELLED": "cancelled",
     "TIMEOUT": "time limit",
@@ -67,70 +69,53 @@ class Verdict(Struct):
 
 
 def judge(evidence: Evidence, products: Products, grace: int, now: float) -> Verdict:
-    verdict = Verdict(["held" if evidence.live else "not reached"] * len(evidence.directories), {})
-    if evidence.submission.scheduler == "bash":
-        grace = 0
+    """`grace` is the time that the disk is given to show what a job wrote."""
+    verdict = untouched(evidence)
     if evidence.live:
         _judge_live(evidence, verdict, products, now - grace)
-    else:
-        _judge_ended(evidence, verdict, products, now < evidence.end_time + grace)
+        return verdict
+    cause = _cause(evidence)
+    _take_record(evidence, verdict, products)
+    if cause or not evidence.ended_cleanly or not NOT_FAILURES.issuperset(verdict.results):
+        _mark_failures(evidence, verdict, products, cause)
+    if now < evidence.end_time + grace and not _shows_failure(evidence, cause):
+        _hold_unseen(evidence, verdict, products)
     return verdict
+
+
+def untouched(evidence: Evidence) -> Verdict:
+    return Verdict(["held" if evidence.live else "not reached"] * len(evidence.directories), {})
+
+
+def was_killed(finish: Event) -> bool:
+    return _stops_a_job(finish.signal)
 
 
 def _judge_live(
     evidence: Evidence, verdict: Verdict, products: Products, visible_by: float
 ) -> None:
+    """Only a job that takes its directories one by one lets go of any before it ends."""
     submission = evidence.submission
-    if (
-        not evidence.record
-        or submission.whole
-        or submission.repeats
-        or not submission.each_directory
-    ):
-        return
-    for item, finish in evidence.record.finished.items():
-        if item < len(verdict.results) and not _was_killed(finish):
+    one_by_one = submission.each_directory and not (submission.whole or submission.repeats)
+    for item, finish in evidence.record.finished.items() if evidence.record and one_by_one else ():
+        if 0 <= item < len(verdict.results) and not was_killed(finish):
             _take_finish(evidence, verdict, products, item, finish)
             if verdict.results[item] == "no products" and finish.time > visible_by:
                 verdict.results[item] = "held"
 
 
-def _judge_ended(evidence: Evidence, verdict: Verdict, products: Products, in_grace: bool) -> None:
-    record, results = evidence.record or Record(), verdict.results
-    items = range(len(results))
-    cause = _cause(evidence)
-    for item in items:
-        finish = record.finished.get(item)
-        if finish is not None:
+def _take_record(evidence: Evidence, verdict: Verdict, products: Products) -> None:
+    record = evidence.record or Record()
+    vouched_for = record.end is None and evidence.state == "COMPLETED" and not evidence.void
+    for item in range(len(verdict.results)):
+        if finish := record.finished.get(item):
             _take_finish(evidence, verdict, products, item, finish)
         elif item in record.skipped:
-            results[item] = "skipped"
-        elif record.end is None and evidence.state == "COMPLETED" and not evidence.void:
+            verdict.results[item] = "skipped"
+        elif vouched_for:
             _take_finish(evidence, verdict, products, item, Event("finish", 0))
-    stopped = [i for i in items if i in record.working and results[i] == "not reached"]
-    stopped += [i for i in items if i in record.finished and _was_killed(record.finished[i])]
-    if cause == "out of memory" and not stopped:
-        # Only the command or a step was killed, and the job went on.
-        failed = [i for i in items if results[i] == "exit code"]
-        stopped = [i for i in failed if record.finished[i].code > 128] or failed
-    if cause and not stopped and record.finished:
-        # Slurm's word outranks the record: some programs exit 0 when they are told to stop.
-        last = next(reversed(record.finished.values()))
-        stopped = [i for i in last.items if i in items]
-    for item in stopped:
-        results[item] = cause or ("exit code" if evidence.state == "FAILED" else "lost")
-    if not (record.working or record.finished):
-        _judge_unstarted(evidence, verdict, cause)
-    if not evidence.submission.each_directory:
-        _spare_finished_products(evidence, verdict, products)
-    failure = next((result for result in results if result not in NOT_FAILURES), None)
-    if failure and evidence.submission.whole:
-        results[:] = [result if result not in NOT_FAILURES else failure for result in results]
-    if in_grace and not _shows_failure(evidence, cause):
-        for item, name in enumerate(evidence.directories):
-            unseen = results[item] == "not reached" and record.end is None
-            if results[item] in ("lost", "no products") or (unseen and not products.has_all(name)):
-                results[item] = "held"
+        elif item in record.working:
+            verdict.results[item] = "lost"
 
 
 def _take_finish(
@@ -144,7 +129,24 @@ def _take_finish(
         verdict.results[item] = "succeeded" if products.has_all(name) else "no products"
 
 
-def _judge_unstarted(evidence: Evidence, verdict: Verdict, cause: Result | None) -> None:
+def _mark_failures(
+    evidence: Evidence, verdict: Verdict, products: Products, cause: Result | None
+) -> None:
+    submission, record, results = evidence.submission, evidence.record or Record(), verdict.results
+    if not (record.working or record.finished):
+        _mark_unstarted(evidence, verdict, cause)
+    for item in _unrecorded_work(evidence, results, products, cause):
+        results[item] = "lost"
+    for item in _stopped(record, results, cause):
+        results[item] = cause or "lost"
+    if submission.whole:
+        if failure := next((result for result in results if result not in NOT_FAILURES), None):
+            results[:] = [failure if result in NOT_FAILURES else result for result in results]
+    elif not submission.each_directory:
+        _spare_finished_products(evidence, verdict, products)
+
+
+def _mark_unstarted(evidence: Evidence, verdict: Verdict, cause: Result | None) -> None:
     """No command is known to have begun."""
     record = evidence.record
     code = record.end.code if record and record.end else None
@@ -160,43 +162,87 @@ def _judge_unstarted(evidence: Evidence, verdict: Verdict, cause: Result | None)
         verdict.codes.update(dict.fromkeys(evidence.directories, code))
 
 
+def _unrecorded_work(
+    evidence: Evidence, results: list[Result], products: Products, cause: Result | None
+) -> list[int]:
+    """A failed job's record may have lost its last lines. New products then give it away."""
+    record, submission = evidence.record, evidence.submission
+    ran = record is not None or (evidence.entry is not None and evidence.entry.seconds_used > 0)
+    if not ran or (record and record.end) or not (cause or evidence.state == "FAILED"):
+        return []
+    return [
+        item
+        for item, name in enumerate(evidence.directories)
+        if results[item] == "not reached" and products.last_written(name) >= submission.time
+    ]
+
+
+def _stopped(record: Record, results: list[Result], cause: Result | None) -> list[int]:
+    """The directories that the job was working on when it was killed."""
+    finished = {i: finish for i, finish in record.finished.items() if 0 <= i < len(results)}
+    stopped = [item for item, result in enumerate(results) if result == "lost"]
+    stopped += [item for item, finish in finished.items() if was_killed(finish)]
+    if cause == "out of memory" and not stopped:
+        # Only the command or a step was killed, and the job went on.
+        failed = [item for item, finish in finished.items() if finish.code]
+        stopped = [item for item in failed if finished[item].code > HIGHEST_OWN_CODE] or failed
+    if cause and not stopped and finished:
+        # Slurm's word outranks the record: some programs exit 0 when they are told to stop.
+        last = next(reversed(finished.values()))
+        stopped = [item for item, finish in finished.items() if finish is last]
+    return stopped
+
+
 def _spare_finished_products(evidence: Evidence, verdict: Verdict, products: Products) -> None:
     """A {directories} command hides where it failed, so its products have to tell."""
-    results, names = verdict.results, evidence.directories
-    failed = [i for i, result in enumerate(results) if result not in NOT_FAILURES]
-    if (
-        not evidence.submission.products
-        or evidence.submission.whole
-        or "could not start" in results
-    ):
+    submission, results, names = evidence.submission, verdict.results, evidence.directories
+    if not submission.products or "could not start" in results:
         return
-    complete = [i for i in failed if products.has_all(names[i])]
-    if any(
-        results[i] != "exit code" or not 0 < verdict.codes.get(names[i], 0) <= 128 for i in failed
-    ):
-        written = {i: products.last_written(names[i]) for i in complete}
-        end = max([evidence.end_time, *written.values()])
-        complete = [i for i in complete if written[i] < end - LAST_MINUTE]
-    for item in complete:
-        results[item] = "succeeded"
-        verdict.codes.pop(names[item], None)
+    failed = [item for item, result in enumerate(results) if result not in NOT_FAILURES]
+    written = {i: products.last_written(names[i]) for i in failed if products.has_all(names[i])}
+    killed = any(
+        results[item] != "exit code" or verdict.codes[names[item]] > HIGHEST_OWN_CODE
+        for item in failed
+    )
+    end = max([evidence.end_time, *written.values()])
+    for item, when in written.items():
+        left_by_earlier_failure = names[item] in submission.attempts and when < submission.time
+        if not left_by_earlier_failure and not (killed and when >= end - LAST_MINUTE):
+            results[item] = "succeeded"
+            verdict.codes.pop(names[item], None)
 
 
-def _was_killed(finish: Event) -> bool:
-    return finish.signal not in ("", CHECKPOINT)
+def _hold_unseen(evidence: Evidence, verdict: Verdict, products: Products) -> None:
+    """With no sign of failure, what is missing may only be hidden by a stale view of the disk."""
+    has_end = evidence.record is not None and evidence.record.end is not None
+    for item, (name, result) in enumerate(zip(evidence.directories, verdict.results)):
+        maybe_reached = result == "not reached" and not has_end
+        if result in ("lost", "no products") or (maybe_reached and not products.has_all(name)):
+            verdict.results[item] = "held"
+
+
+def _stops_a_job(signal: str) -> bool:
+    return signal not in ("", CHECKPOINT)
 
 
 def _cause(evidence: Evidence) -> Result | None:
     """Why the job was stopped from outside, if it was."""
-    signalled = evidence.record is not None and evidence.record.signal not in ("", CHECKPOINT)
-    by_state = _CAUSES.get(evidence.state)
-    if evidence.clue == "out of memory" and evidence.state not in ("CANCELLED", "TIMEOUT"):
+    record, state = evidence.record, evidence.state
+    if evidence.clue == "out of memory" and state not in ("CANCELLED", "TIMEOUT"):
         return evidence.clue
-    return by_state or evidence.clue or ("cancelled" if signalled else None)
+    if state in _CAUSES:
+        return _CAUSES[state]
+    if record is None or record.start is None:
+        return evidence.clue
+    if not _stops_a_job(record.signal):
+        # A requeued job's log also tells how its earlier runs were stopped.
+        return None if record.restarted and record.end else evidence.clue
+    limit = evidence.submission.time_limit
+    ran_out = limit is not None and record.changed - record.start.time >= limit
+    return evidence.clue or ("time limit" if ran_out else "cancelled")
 
 
 def _shows_failure(evidence: Evidence, cause: Result | None) -> bool:
-    """Without such a sign, missing products may only be hidden by a stale view of the disk."""
     if cause or evidence.void or evidence.state not in ("", "COMPLETED"):
         return True
     if evidence.record is None:

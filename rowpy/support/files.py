@@ -49,6 +49,13 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
+def remove_drafts(folder: str) -> None:
+    """Remove what killed calls of `publish` left. No other process may be publishing there."""
+    for name in names_in(folder):
+        if name.startswith(".") and name.endswith(".tmp"):
+            remove(f"{folder}/{name}")
+
+
 def names_in(folder: str) -> list[str]:
     """The entries of a folder that need not exist."""
     try:

@@ -1,0 +1,190 @@
+"""Real failures on a real Slurm, each with its cause."""
+
+import shutil
+import sys
+
+import pytest
+
+from tests.support.status import Counts
+from tests.support.sweep import DOWN, FAIL, FORGETFUL_SQUEUE, NO_PRODUCT, WAIT, Sweep
+from tests.support.waiting import wait_until
+
+EXITS_0_WHEN_STOPPED = f'trap "exit 0" TERM; {WAIT}'
+HOG = f"touch $D/out; {sys.executable} -c 'import time; a = b\"x\" * 200_000_000; time.sleep(600)'"
+NO_LOG = 'submit_options.sandbox.custom = ["--output=/dev/null"]'
+KILLS_ITS_JOB = 'touch "$D/out"; scancel --signal=KILL --full "$SLURM_JOB_ID"; sleep 600'
+
+
+def causes_early_and_late(sweep):
+    """Slurm soon forgets an ended job, which must not change its cause."""
+    project = sweep.project
+    state, before = project.root / ".rowpy", project.base / "before"
+    shutil.copytree(state, before)
+    early = sweep.causes()
+    shutil.rmtree(state)
+    before.rename(state)
+    project.wrap("squeue", FORGETFUL_SQUEUE)
+    assert sweep.causes() == early
+    return early
+
+
+def test_an_exit_code_and_the_last_line_of_the_log(any_site):
+    project, sweep = any_site, Sweep(any_site, 3, size=3, grace=600, follow_up=True)
+    sweep.behave("d1", FAIL)
+    sweep.submit()
+    project.drain()
+    assert causes_early_and_late(sweep) == {"d1": "exit code"}
+    assert project.status() == {
+        "work": Counts(completed=1, eligible=2, failed=1),
+        "next": Counts(eligible=1, waiting=2),
+    }
+    [_, row] = project.run("show", "directories", "--action=work", "--failed").lines
+    assert row.startswith("d1") and "exit code 3" in row and row.endswith("bad input in d1")
+
+
+def test_out_of_memory(any_site):
+    sweep = Sweep(any_site, 3, size=3, keys="resources.memory_per_cpu_mb = 80")
+    sweep.behave("d1", HOG)
+    sweep.submit()
+    any_site.drain()
+    assert causes_early_and_late(sweep) == {"d1": "out of memory"}
+
+
+def test_time_limit(slurm_project, slurm_project_without_accounting):
+    """Both sites at once, because Slurm looks at time limits only twice a minute."""
+    sweeps = [Sweep(p, 6, size=3) for p in (slurm_project, slurm_project_without_accounting)]
+    for sweep in sweeps:
+        sweep.behave("d1", WAIT), sweep.behave("d4", EXITS_0_WHEN_STOPPED)
+        sweep.submit()
+    for sweep in sweeps:
+        sweep.wait_until_waiting("d1"), sweep.wait_until_waiting("d4")
+        for job in sweep.project.queue():
+            sweep.project.slurm.run("scontrol", "update", f"JobId={job.id}", "EndTime=now+2")
+    for sweep in sweeps:
+        sweep.project.drain(timeout=180)
+        assert causes_early_and_late(sweep) == {"d1": "time limit", "d4": "time limit"}
+        assert sweep.counts() == Counts(completed=2, eligible=4, failed=2)
+
+
+def test_cancelled_even_if_the_command_exits_0(any_site):
+    project, sweep = any_site, Sweep(any_site, 8, grace=600)
+    for name in sweep.names:
+        sweep.behave(name, EXITS_0_WHEN_STOPPED)
+    sweep.submit()
+    for name in sweep.names:
+        sweep.wait_until_waiting(name)
+    project.slurm.cancel_all()
+    assert causes_early_and_late(sweep) == dict.fromkeys(sweep.names, "cancelled")
+
+
+def test_node_failure(any_site):
+    project = any_site
+    sweep = Sweep(project, 2, size=2, keys='submit_options.sandbox.custom = ["--no-requeue"]')
+    sweep.behave("d0", WAIT)
+    sweep.submit()
+    sweep.wait_until_waiting("d0")
+    node = project.show_job(project.queue()[0].id)["BatchHost"]
+    project.slurm.run("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
+    project.drain()
+    assert sweep.causes() == {"d0": "node failure"}
+    sweep.release("d0")
+
+
+def test_preempted(slurm_project):
+    project, sweep = slurm_project, Sweep(slurm_project, 1)
+    sweep.behave("d0", WAIT)
+    sweep.submit()
+    sweep.wait_until_waiting("d0")
+    project.slurm.cancel_all()
+    project.wrap("squeue", '"$REAL" "$@" | sed s/CANCELLED/PREEMPTED/')
+    assert sweep.causes() == {"d0": "preempted"}
+
+
+def test_could_not_start_for_want_of_a_log_folder(any_site):
+    project = any_site
+    sweep = Sweep(project, 2, keys='submit_options.sandbox.output_file_path = "logs/work"')
+    project.slurm.pause()
+    sweep.submit()
+    (project.root / "logs/work").rmdir()
+    project.slurm.resume()
+    project.drain()
+    assert sweep.causes() == dict.fromkeys(sweep.names, "could not start")
+    assert "signal 53" in project.run("logs", "d0", code=1).stderr
+
+
+def test_could_not_start_because_the_setup_failed(any_site):
+    sweep = Sweep(any_site, 2, size=2, keys='submit_options.sandbox.setup = "module load nothing"')
+    sweep.submit()
+    any_site.drain()
+    assert causes_early_and_late(sweep) == dict.fromkeys(sweep.names, "could not start")
+    assert not sweep.runs()
+
+
+def test_a_job_that_vanished_waits_out_the_grace_and_is_then_lost(slurm_project_without_accounting):
+    project = slurm_project_without_accounting
+    sweep = Sweep(project, 3, size=3, grace=600, keys=NO_LOG)
+    sweep.behave("d1", KILLS_ITS_JOB)
+    sweep.submit()
+    project.drain()
+    project.wrap("squeue", FORGETFUL_SQUEUE)
+    assert sweep.counts() == Counts(completed=1, submitted=2)
+    assert "no eligible jobs" in sweep.submit().stderr
+    project.workflow(sweep.workflow.replace("600s", "0s"))
+    assert sweep.causes() == {"d1": "lost"}
+    assert sweep.counts() == Counts(completed=1, eligible=2, failed=1)
+
+
+def test_exit_0_without_products_is_no_failure(any_site):
+    project, sweep = any_site, Sweep(any_site, 2, grace=600)
+    sweep.behave("d0", NO_PRODUCT), sweep.behave("d1", NO_PRODUCT)
+    sweep.submit()
+    project.drain()
+    assert sweep.counts() == Counts(submitted=2)
+    project.write("workspace/d0/out")  # as when a stale view of the disk catches up
+    project.workflow(sweep.workflow.replace("600s", "0s"))
+    assert sweep.counts() == Counts(completed=1, eligible=1)
+    assert "ended without its products" in project.run("show", "directories", "-a", "work").stdout
+
+
+def test_an_array_task_that_was_cancelled_while_it_waited_needs_no_grace(any_site):
+    project, sweep = any_site, Sweep(any_site, 3, grace=600)
+    project.slurm.pause()
+    sweep.submit()
+    project.slurm.run("scancel", project.queue()[1].id)
+    assert sweep.counts() == Counts(submitted=2, eligible=1)
+
+
+@pytest.mark.parametrize("fault", [DOWN, "exit 0", "sleep 600"], ids=["down", "late", "hangs"])
+def test_accounting_that_comes_back_explains_a_lost_job(slurm_project, fault):
+    project = slurm_project
+    sweep = Sweep(project, 1, keys=NO_LOG)
+    sweep.behave("d0", KILLS_ITS_JOB)
+    sweep.submit()
+    project.drain()
+    project.wrap("squeue", FORGETFUL_SQUEUE)
+    sacct = project.wrap("sacct", fault)
+    assert sweep.counts(env={"ROW_SLURM_TIMEOUT": "3"}) == Counts(eligible=1, failed=1)
+    sacct.remove()
+    wait_until(lambda: sweep.causes() == {"d0": "cancelled"}, "accounting's word")
+
+
+def test_accounting_that_answers_for_an_older_job_with_the_same_id(slurm_project):
+    project, sweep = slurm_project, Sweep(slurm_project, 1)
+    older = project.shell("sbatch --parsable --wait --wrap 'exit 9'", code=9).stdout.strip()
+    wait_until(lambda: "FAILED" in project.slurm.run("sacct", "-j", older), "accounting")
+    sweep.submit()
+    project.drain()
+    project.wrap("squeue", FORGETFUL_SQUEUE)
+    swap = f'"$REAL" "${{@/#--jobs=*/--jobs={older}}}" | sed "s/^{older}/{int(older) + 1}/"'
+    sacct = project.wrap("sacct", swap + " | sed s/FAILED/TIMEOUT/")
+    assert sweep.counts() == Counts(completed=1)
+    assert f"--jobs={int(older) + 1}" in sacct.calls[0]
+
+
+def test_a_product_that_is_being_written_does_not_count(slurm_project):
+    project, sweep = slurm_project, Sweep(slurm_project, 3, size=3, follow_up=True)
+    sweep.behave("d1", WAIT)
+    sweep.submit()
+    sweep.wait_until_waiting("d1")
+    expected = {"work": Counts(completed=1, submitted=2), "next": Counts(eligible=1, waiting=2)}
+    assert project.status() == project.status("--cached") == expected
