@@ -103,7 +103,7 @@ def _reference(slot: Slot, variables: dict[str, str]) -> str:
     variable = variables.get(slot.word, slot.word)
     expansion = f"${variable}"
     if slot.word == "directories":
-        one_word_each = slot.quoting == "bare" or slot.fills_quotes
+        one_word_each = slot.quoting in ("bare", "parameter") or slot.fills_quotes
         variable = "directories[@]" if one_word_each else "directories[*]"
         expansion = f"${{{variable}}}"
     if slot.quoting in ("document", "verbatim", "arithmetic"):

@@ -8,7 +8,6 @@ MAXIMUM_FIGURE = 1_000_000_000
 
 Count = Annotated[int, Meta(ge=1, le=MAXIMUM_FIGURE)]
 CountOrZero = Annotated[int, Meta(ge=0, le=MAXIMUM_FIGURE)]
-Price = Annotated[float, Meta(ge=0, le=MAXIMUM_FIGURE)]
 Name = Annotated[str, Meta(min_length=1, max_length=4096)]
 # With its values, a script must stay under the 4 MB that Slurm takes.
 ShellText = Annotated[str, Meta(max_length=100_000)]

@@ -10,7 +10,16 @@ from typing import Literal, NamedTuple
 
 from rowpy.config.conditions import MAXIMUM_NESTING
 
-Quoting = Literal["bare", "double", "single", "ansi", "document", "verbatim", "arithmetic"]
+Quoting = Literal[
+    "bare",
+    "parameter",  # inside ${...}, where quotes count and comments do not
+    "double",
+    "single",
+    "ansi",  # $'...'
+    "document",
+    "verbatim",  # a here-document with a quoted delimiter
+    "arithmetic",
+]
 
 
 class Slot(NamedTuple):
@@ -28,6 +37,7 @@ class _Frame(NamedTuple):
     closer: str | None = None
     """A pattern for the text that ends it."""
     in_test: bool = False
+    is_substitution: bool = False
 
 
 _WORD_START = r"(?<![^\s;&|(])"
@@ -40,21 +50,30 @@ _EXPANSIONS = {
     r"\$\(\(": _Frame("arithmetic", r"\)\)"),
     r"\$\[": _Frame("arithmetic", r"\]"),
     r"\$\{(?:\w+|[@*])(?:\[[@*0-9]+\])?:(?![-=?+])": _Frame("arithmetic", r"\}"),  # a slice
-    r"\$\{[#!]?\w+\[": _Frame("arithmetic", r"\]"),  # a subscript
-    r"\$\(": _Frame("bare", r"\)"),
-    "`": _Frame("bare", "`"),
+    r"\$\{[#!]?\w+\[": _Frame("arithmetic", r"\]\}?"),  # a subscript
+    r"\$\(": _Frame("bare", r"\)", is_substitution=True),
+    "`": _Frame("bare", "`", is_substitution=True),
+}
+_UNQUOTED = {
+    **_EXPANSIONS,
+    r"\$\{": _Frame("parameter", r"\}"),
+    r"\$'": _Frame("ansi", "'"),
+    "'": _Frame("single", "'"),
+    '"': _Frame("double", '"'),
+}
+_QUOTED = {
+    **_EXPANSIONS,
+    r"\$\{\w+[#%/]": _Frame("parameter", r"\}"),  # in a pattern, quotes count again
+    r"\$\{": _Frame("double", r"\}"),
 }
 _OPENERS: dict[Quoting, dict[str, _Frame]] = {
     "bare": {
-        **_EXPANSIONS,
-        r"\$'": _Frame("ansi", "'"),
-        "'": _Frame("single", "'"),
-        '"': _Frame("double", '"'),
+        **_UNQUOTED,
         r"\(\(": _Frame("arithmetic", r"\)\)"),
         r"\(": _Frame("bare", r"\)"),
         rf"{_WORD_START}\[\[(?=\s)": _Frame("bare", r"(?<=\s)\]\]", in_test=True),
         # The lone ) after a case pattern closes nothing.
-        rf"{_WORD_START}case(?=\s+\S+\s+in\s)": _Frame("bare", rf"{_WORD_START}esac\b"),
+        rf"{_WORD_START}case(?=\s[^\n;]{{1,200}}\sin\s)": _Frame("bare", rf"{_WORD_START}esac\b"),
     },
     "arithmetic": {
         **_EXPANSIONS,
@@ -62,8 +81,9 @@ _OPENERS: dict[Quoting, dict[str, _Frame]] = {
         r"\(": _Frame("arithmetic", r"\)"),
         r"\[": _Frame("arithmetic", r"\]"),
     },
-    "double": _EXPANSIONS,
-    "document": _EXPANSIONS,
+    "parameter": _UNQUOTED,
+    "double": {**_QUOTED, '"': _Frame("double", '"')},
+    "document": _QUOTED,
 }
 
 
@@ -92,8 +112,7 @@ class _Scanner:
         self.text, self.is_placeholder, self.frames = text, is_placeholder, frames
         self.position = 0
         self.pieces: list[str | Slot] = []
-        self.documents: list[tuple[int, re.Match[str]]] = []
-        """Here-documents whose bodies start on the next line, with their place in the pieces."""
+        self.documents: dict[int, list[tuple[int, re.Match[str]]]] = {}
 
     def run(self) -> list[str | Slot]:
         while mark := _marks(*self.frames[-1][:2]).search(self.text, self.position):
@@ -111,21 +130,30 @@ class _Scanner:
             self.position = found.end()
             return
         if kind == "document" and (header := _DOCUMENT.match(self.text, mark.start())):
-            self.documents.append((len(self.pieces), header))
+            self._waiting_documents().append((len(self.pieces), header))
             mark = header
-        elif kind == "escape" and frame.quoting != "bare" and self._placeholder_at(mark.end() - 1):
-            self.position += 1  # only outside quotes does the shell drop the backslash itself
+        elif kind == "escape":
+            shell_drops_it = frame.quoting in ("bare", "parameter")
+            if not shell_drops_it and self._placeholder_at(mark.end() - 1):
+                self.position += 1
         elif kind == "close":
             self.frames.pop()
         elif kind.startswith("open"):
             inner = list(_OPENERS[frame.quoting].values())[int(kind.removeprefix("open"))]
-            same_test = frame.in_test and mark[0] not in ("$(", "`")
+            same_test = frame.in_test and not inner.is_substitution
             self.frames.append(inner._replace(in_test=True) if same_test else inner)
         self._copy_to(mark.end())
         if kind == "newline":
-            for place, header in self.documents:
+            for place, header in self._waiting_documents():
                 self._document_body(place, header)
-            self.documents = []
+            self._waiting_documents().clear()
+
+    def _waiting_documents(self) -> list[tuple[int, re.Match[str]]]:
+        """Headers whose bodies start on the next line, each with its place in the pieces.
+
+        A line that ends inside $(...) starts only the bodies of that substitution.
+        """
+        return self.documents.setdefault(sum(frame.is_substitution for frame in self.frames), [])
 
     def _placeholder_at(self, position: int) -> re.Match[str] | None:
         found = _BRACES.match(self.text, position)

@@ -10,6 +10,7 @@ _SHORT = {
     "c": "cpus-per-task",
     "C": "constraint",
     "d": "dependency",
+    "D": "chdir",
     "e": "error",
     "G": "gpus",
     "J": "job-name",
