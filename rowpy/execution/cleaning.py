@@ -51,7 +51,10 @@ def release_jobs(context: Context, force: bool) -> int:
     ledger = context.ledger
     with context.locked() as lock:
         for copy in salvage(ledger) if force else ():
-            context.feedback.warn(f"Set aside what could not be read, in {copy}.")
+            context.feedback.warn(
+                f"Set aside what could not be read, in {copy}. Any failure that it told of is "
+                "forgotten, so check the products of those jobs."
+            )
         activity = observe(context, lock=lock)
         live = activity.live_jobs
         if live and not force:

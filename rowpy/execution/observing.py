@@ -59,16 +59,22 @@ def observe_open_jobs(
         _compact(context, snapshot, final, requeued, lock)
     if lock is not None:
         _cancel_void_jobs(context, gatherer, snapshot)
+    return _activity(jobs, snapshot, gatherer.queue_error)
+
+
+def _activity(jobs: list[OpenJob], snapshot: Snapshot, queue_error: str | None) -> Activity:
     activity = Activity(
         jobs=jobs,
         marks=snapshot.summary.marks,
         generation=snapshot.generation,
         sequence=snapshot.last_sequence(),
-        queue_error=gatherer.queue_error,
+        queue_error=queue_error,
     )
     for job in jobs:
         result = job.result
-        if result.results.count("held") < len(result.results):
+        # The summary has taken in a settled job, and has dropped whatever outranked its marks.
+        is_news = not snapshot.is_settled(result.token, result.index)
+        if is_news and result.results.count("held") < len(result.results):
             update_marks(activity.marks, result)
         holders = activity.holders.setdefault(result.action, {})
         for name, word in zip(result.directories, result.results):

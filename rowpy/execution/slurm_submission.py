@@ -16,7 +16,7 @@ from rowpy.execution.rehearsal import log_folders
 from rowpy.ledger.entries import Submission
 from rowpy.planning.batches import Batch
 from rowpy.planning.plan import Plan
-from rowpy.planning.sbatch_options import users_options
+from rowpy.planning.user_options import users_options
 from rowpy.schedulers import replies
 from rowpy.schedulers.calls import NOT_RUN, QUERY_SECONDS, Reply, time_limit
 from rowpy.scripts.rendering import Renderer

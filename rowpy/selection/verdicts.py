@@ -209,7 +209,6 @@ def _spare_finished_products(evidence: Evidence, verdict: Verdict, products: Pro
         left_by_earlier_failure = names[item] in submission.attempts and when < submission.time
         if not left_by_earlier_failure and not (killed and when >= end - LAST_MINUTE):
             results[item] = "succeeded"
-            verdict.codes.pop(names[item], None)
 
 
 def _hold_unseen(evidence: Evidence, verdict: Verdict, products: Products) -> None:

@@ -12,7 +12,7 @@ from tests.support.waiting import wait_until
 EXITS_0_WHEN_STOPPED = f'trap "exit 0" TERM; {WAIT}'
 HOG = f"touch $D/out; {sys.executable} -c 'import time; a = b\"x\" * 200_000_000; time.sleep(600)'"
 NO_LOG = 'submit_options.sandbox.custom = ["--output=/dev/null"]'
-KILLS_ITS_JOB = 'touch "$D/out"; scancel --signal=KILL --full "$SLURM_JOB_ID"; sleep 600'
+KILLS_ITS_JOB = 'touch "$D/out"; kill -9 "$SLURM_TASK_PID" $PPID $$'
 
 
 def causes_early_and_late(sweep):
@@ -162,10 +162,10 @@ def test_accounting_that_comes_back_explains_a_lost_job(slurm_project, fault):
     sweep.submit()
     project.drain()
     project.wrap("squeue", FORGETFUL_SQUEUE)
-    sacct = project.wrap("sacct", fault)
+    project.wrap("sacct", fault)
     assert sweep.counts(env={"ROW_SLURM_TIMEOUT": "3"}) == Counts(eligible=1, failed=1)
-    sacct.remove()
-    wait_until(lambda: sweep.causes() == {"d0": "cancelled"}, "accounting's word")
+    project.wrap("sacct", '"$REAL" "$@" | sed s/FAILED/NODE_FAIL/')
+    wait_until(lambda: sweep.causes() == {"d0": "node failure"}, "accounting's word")
 
 
 def test_accounting_that_answers_for_an_older_job_with_the_same_id(slurm_project):
