@@ -33,6 +33,7 @@ from rowpy.reports.status import ActionStatus, by_name, statuses
 from rowpy.reports.usage import ActionUsage, usage_report
 from rowpy.support.errors import Error, StalePlanError
 from rowpy.support.feedback import Feedback
+from rowpy.support.text import SYSTEM_ERRORS, system_message
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,8 +46,8 @@ def _own_errors(method: Callable[P, T]) -> Callable[P, T]:
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return method(*args, **kwargs)
-        except OSError as error:
-            raise Error(str(error)) from error
+        except SYSTEM_ERRORS as error:
+            raise Error(system_message(error)) from error
 
     return guarded
 
@@ -95,9 +96,10 @@ class Project:
 
     def __init__(self, path: Path = ".", settings: Settings | None = None) -> None:
         require(isinstance(path, str | os.PathLike), "path", "a path", path)
-        require(os.path.exists(path), "path", "a folder that exists", path)
+        start = os.path.expanduser(path)
+        require(os.path.exists(start), "path", "a folder that exists", path)
         self._settings = settings or Settings()
-        self.root: str = Context(os.fspath(path), self._settings, Feedback()).workflow.root
+        self.root: str = Context(start, self._settings, Feedback()).workflow.root
 
     @classmethod
     @_own_errors

@@ -11,7 +11,7 @@ import click
 from rowpy.cli.options import with_global_options
 from rowpy.cli.terminal import terminal
 from rowpy.support.errors import Error
-from rowpy.support.text import did_you_mean
+from rowpy.support.text import SYSTEM_ERRORS, did_you_mean, system_message
 
 COMPLETION_VARIABLE = "_ROWPY_COMPLETE"
 """Set by the shell's hook when it asks for candidates."""
@@ -87,9 +87,8 @@ def run(arguments: list[str]) -> int:
         return 130
     except (Error, click.ClickException) as error:
         terminal.error(str(error))
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        terminal.error(f"{place}{error.strerror or error}.")
+    except SYSTEM_ERRORS as error:
+        terminal.error(system_message(error))
     finally:
         terminal.clear_bar()
     return 1

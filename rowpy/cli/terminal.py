@@ -1,6 +1,7 @@
 """Messages, questions and progress. Data goes to stdout, and all of this to stderr."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
+import msgspec
 
 from rowpy.support.feedback import Feedback
 from rowpy.support.text import CONTROLS, printable
@@ -136,20 +138,9 @@ def print_text(text: str) -> None:
 
 def print_json(data: Any) -> None:
     """In UTF-8: on one line for programs, and indented on a terminal."""
-    import json
-    import re
-
-    import msgspec
-
-    indent = 2 if sys.stdout.isatty() else None
-    try:
-        text = msgspec.json.encode(data).decode()
-    except UnicodeEncodeError:  # a name or a value is not valid Unicode, so it needs escapes
-        plain = json.loads(json.dumps(msgspec.to_builtins(data)), parse_constant=lambda _: None)
-        text = json.dumps(plain, indent=indent)
-    else:
-        if not text.isprintable():
-            text = re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
-        if indent:
-            text = msgspec.json.format(text, indent=indent)
+    text = msgspec.json.encode(data).decode()
+    if not text.isprintable():
+        text = re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
+    if sys.stdout.isatty():
+        text = msgspec.json.format(text)
     sys.stdout.buffer.write(text.encode() + b"\n")

@@ -12,6 +12,7 @@ from rowpy.cli.terminal import can_redraw, terminal
 from rowpy.execution.context import Context
 from rowpy.reports.status import ActionStatus
 from rowpy.support.errors import Error
+from rowpy.support.text import system_message
 
 PAUSE_SECONDS = {"slurm": 30, "bash": 2}
 PAUSE_TO_LOOK = 4
@@ -57,5 +58,7 @@ def _looks(look: Callable[[Context], Rows]) -> Iterator[Rows]:
             context = options.open_project()
             terminal.suggest_cached = False
             yield look(context)
-        except (Error, OSError) as error:
+        except Error as error:
             terminal.warn(str(error))
+        except OSError as error:
+            terminal.warn(system_message(error))

@@ -5,11 +5,14 @@ from math import ceil
 from statistics import median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rowpy.config.actions import Action
+from rowpy.config.clusters import Cluster
 from rowpy.config.durations import MINUTE, format_duration
 from rowpy.ledger.entries import Result
 from rowpy.planning.demand import demand_of
+from rowpy.planning.placement import place
 from rowpy.reports.measurements import Measured
 from rowpy.support.text import counted
 
@@ -27,17 +30,36 @@ class Advice(Struct, frozen=True):
     """What a user should know that no line of workflow.toml says."""
 
 
-def advise(action: Action, jobs: list[Measured], on_slurm: bool) -> Advice:
+def advise(cluster: Cluster, action: Action, jobs: list[Measured]) -> Advice:
     """`jobs` are in the order of their submission."""
-    adviser = _Adviser(action, jobs)
-    threads = adviser.threads()
-    threads_line = f"threads_per_process = {threads}" if threads else None
-    lines = [adviser.walltime_line(), threads_line, adviser.memory_line(threads)]
-    return Advice([f"resources.{line}" for line in lines if line], adviser.notes(on_slurm))
+    # Another machine's jobs say less about this one, so they count only where there are no others.
+    jobs = [m for m in jobs if m.job.cluster == cluster.name] or jobs
+    adviser, resources = _Adviser(action, jobs), action.resources
+    seconds, threads = adviser.seconds(), adviser.threads()
+    memory = adviser.memory_mb(threads)
+    per = "per_submission" if resources.walltime.per_directory is None else "per_directory"
+    figures = {
+        f"walltime.{per}": seconds and f'"{format_duration(seconds)}"',
+        "threads_per_process": threads,
+        resources.memory_key: memory,
+    }
+    lines = [f"resources.{key} = {figure}" for key, figure in figures.items() if figure]
+    notes = adviser.notes(cluster.scheduler == "slurm")
+    if lines and cluster.scheduler == "slurm":
+        demand = demand_of(action, max(len(m.job.directories) for m in jobs), seconds, memory)
+        if not place(cluster, action, replace(demand, threads=threads or demand.threads)).chosen:
+            notes.append(
+                f"No partition of '{cluster.name}' would take the suggested figures. "
+                "Make the groups smaller, or give a job more CPUs."
+            )
+    return Advice(lines, notes)
 
 
 class _Adviser:
-    """Lowers a figure only on the word of jobs that succeeded with today's CPUs and GPUs."""
+    """Gives each better figure, or None to keep the action's own.
+
+    It lowers one only on the word of jobs that succeeded with today's CPUs and GPUs.
+    """
 
     def __init__(self, action: Action, jobs: list[Measured]) -> None:
         self._action, self._resources, self._all = action, action.resources, jobs
@@ -57,13 +79,13 @@ class _Adviser:
             for m in timed
             if m.seconds and m.cpu_seconds is not None
         ]
-        if not shares or self._resources.gpus_per_process:
+        if not shares or self._resources.gpus_per_process or self._action.group.parallel:
             return None
         now = self._resources.threads_per_process or 1
         wanted = max(1, round(now * max(shares) * MARGIN))
         return wanted if wanted <= WORTH_LOWERING * now else None
 
-    def walltime_line(self) -> str | None:
+    def seconds(self) -> int | None:
         if self._action.checkpoint:  # it is meant to reach its limit
             return None
         walltime = self._resources.walltime
@@ -80,15 +102,12 @@ class _Adviser:
         # Slurm counts in minutes, so what matters is what a whole job would ask for.
         size = max(len(m.job.directories) for m in self._alike)
         now, then = (demand_of(self._action, size, s).minutes for s in (walltime.seconds, wanted))
-        if WORTH_LOWERING * now < then <= now:
-            return None
-        key = "per_submission" if walltime.per_directory is None else "per_directory"
-        return f'walltime.{key} = "{format_duration(wanted)}"'
+        return None if WORTH_LOWERING * now < then <= now else wanted
 
-    def memory_line(self, threads: int | None) -> str | None:
+    def memory_mb(self, threads: int | None) -> int | None:
         """With fewer `threads`, each CPU needs a larger share of the same memory."""
-        key, units = self._resources.memory_key, demand_of(self._action, 1).memory_units
-        written: int | None = getattr(self._resources, key)
+        demand = demand_of(self._action, 1)
+        written, units = demand.memory_mb, demand.memory_units
         asked = written or (self._alike[-1].job.request.memory_mb if self._alike else None)
         if not asked:
             return None
@@ -96,11 +115,15 @@ class _Adviser:
         if any(m.well_sampled for m in self._good):
             peak = max(m.peak_mb(units) or 0 for m in self._good)
         need = self._need(peak, "out of memory", lambda m: m.job.request.memory_mb or 0, asked)
+        # A job that was killed still needs what it was seen to use.
+        seen = MARGIN * max((m.peak_mb(units) or 0 for m in self._alike), default=0)
+        if need or seen > asked:
+            need = max(need or 0, seen)
         share = units / (threads or units)
         wanted = _round_up_mb(need * share) if need else ceil(asked * share)
         # Less than the site gives anyway would save nothing.
         enough = WORTH_LOWERING * written if written else 0
-        return None if enough < wanted <= asked else f"{key} = {wanted}"
+        return None if enough < wanted <= asked else wanted
 
     def notes(self, on_slurm: bool) -> list[str]:
         if not self._good:
@@ -144,11 +167,11 @@ class _Adviser:
         return later if len(later) == len(hit) else None
 
     def _is_alike(self, measured: Measured) -> bool:
-        demand, request = (
-            demand_of(self._action, len(measured.job.directories)),
-            measured.job.request,
-        )
-        return (demand.cpus, demand.gpus) == (request.cpus, request.gpus)
+        job = measured.job
+        demand = demand_of(self._action, len(job.directories))
+        if self._action.group.parallel:  # a packed job may ask for more, to fill its nodes
+            return demand.cpus <= job.request.cpus and demand.gpus <= job.request.gpus
+        return (demand.cpus, demand.gpus) == (job.request.cpus, job.request.gpus)
 
 
 def _round_up_seconds(seconds: float) -> int:

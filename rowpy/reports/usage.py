@@ -108,7 +108,7 @@ def _usage(
     units = demand_of(action, 1).memory_units
     peak = max(filter(None, (m.peak_mb(units) for m in jobs)), default=None)
     costs = [cost for m in jobs if (cost := _cost(context, m)) is not None]
-    advice = advise(action, jobs, context.cluster.scheduler == "slurm")
+    advice = advise(context.cluster, action, jobs)
     return ActionUsage(
         action=action.name,
         number=number,
@@ -128,7 +128,7 @@ def _usage(
         gpu_hours=_total([request.gpus * used for request, used in hours]),
         cost=_total(costs),
         jobs_without_cost=len(jobs) - len(costs),
-        histogram=_histogram(seconds),
+        histogram=histogram(seconds),
         suggestions=advice.lines,
         notes=advice.notes,
     )
@@ -164,7 +164,7 @@ def _ratio(pairs: list[tuple[float, float]]) -> float | None:
     return round(sum(part for part, _ in pairs) / whole, 4) if whole else None
 
 
-def _histogram(seconds: list[float]) -> list[Bin]:
+def histogram(seconds: list[float]) -> list[Bin]:
     if not seconds:
         return []
     low, high = int(min(seconds)), int(max(seconds))

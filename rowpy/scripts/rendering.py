@@ -32,7 +32,7 @@ class Script(Struct, frozen=True):
 
 class Renderer:
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan, self._on_slurm = plan, plan.cluster.scheduler == "slurm"
         project = os.path.join(plan.workflow.root, PROJECT_TEMPLATE)
         own = [plan.cluster.template, project if os.path.lexists(project) else None]
         built_in = f"{files.shipped('templates')}/{plan.cluster.scheduler}.sh.j2"
@@ -47,9 +47,7 @@ class Renderer:
             for task in batch.tasks
         ]
         table = self._render(f"{files.shipped('templates')}/table.sh.j2", {"tasks": tasks})
-        beside = (
-            self._plan.cluster.scheduler == "slurm" and len(table.encode()) > LARGEST_INLINE_TABLE
-        )
+        beside = self._on_slurm and len(table.encode()) > LARGEST_INLINE_TABLE
         job["table"] = None if beside else table.rstrip()
         job["own_setup"] = bool(job["setup"] or self._chain[1:])
         text = self._render(self._chain[-1], variables | {BASE: BASE})
@@ -61,7 +59,7 @@ class Renderer:
         """A script that the user's templates had a part in."""
         if not text.lstrip().startswith("#!"):
             raise must_extend(self._chain[-1], 1)
-        if self._plan.cluster.scheduler != "slurm":
+        if not self._on_slurm:
             return text.lstrip()
         header, first_command, rest = text.lstrip().partition(_FIRST_COMMAND)
         header, warning = checked_header(" or ".join(self._chain[1:]), header, directives)

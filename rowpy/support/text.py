@@ -4,6 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 
 CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+SYSTEM_ERRORS = (OSError, UnicodeEncodeError)
+"""What the disk, or a path or an argument that is not UTF-8, can raise almost anywhere."""
+
+
+def system_message(error: OSError | UnicodeEncodeError) -> str:
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[:200]!r} is not {error.encoding.upper()} text. Rename or retype it."
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}."
 
 
 def counted(count: int, noun: str) -> str:
