@@ -28,7 +28,7 @@ def test_on_a_cluster_that_rowpy_does_not_know(slurm_project):
     reader = Reader(project).follow(without("rowpy (show|explain|logs)", LOCAL))
     del project.env["ROW_CLUSTER"]
 
-    reader.follow(ON_A_CLUSTER)
+    reader.follow(ON_A_CLUSTER.replace("$ rowpy run", "$ rowpy run --interval 1"))
 
     done = Counts(completed=7)
     assert project.status(cwd="pi") == {"estimate": done, "average": done}

@@ -3,6 +3,7 @@
 import pytest
 
 import rowpy
+from tests.interfaces.conftest import make_sweep
 from tests.support.status import Counts
 
 ESCAPE = "\x1b"
@@ -148,3 +149,13 @@ def test_control_characters_stay_text(project):
 def test_an_argument_that_is_not_utf8(sweep):
     result = sweep.run("show", "status", "--where", "/caf\udce9 == 1", code=1)
     assert "is not UTF-8 text" in result.stderr
+
+
+def test_where_narrows_jobs(slurm_project):
+    project = make_sweep(slurm_project)
+    project.slurm.pause()
+    project.run("submit")
+    a, b, c = sorted(job.id for job in project.queue())
+    assert project.run("show", "jobs", "--short", "--where", "/t > 1").lines == [b, c]
+    project.run("cancel", "--yes", "--where", "/t > 1")
+    assert [job.id for job in project.queue()] == [a]

@@ -2,10 +2,12 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from rowpy.cli.status_table import status_table
+from rowpy.cli.terminal import Terminal
 from rowpy.reports.status import ActionStatus
 from tests.interfaces.conftest import SWEEP, make_sweep
 from tests.support.waiting import wait_until
@@ -130,3 +132,15 @@ def test_watch_asks_slurm_once_in_30_seconds(slurm_project):
     lines = project.spawn([sys.executable, "-c", program]).wait().lines
     assert float(lines[-1]) >= 30
     assert squeue.count == 3
+
+
+@pytest.mark.parametrize(("seconds", "hints"), [(1, 0), (3, 1)])
+def test_a_slow_check_mentions_cached_once(capsys, monkeypatch, seconds, hints):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("rowpy.cli.terminal.time", clock)
+    screen = Terminal()
+    screen.suggest_cached = True
+    for done in (0, 9, 0, 9):
+        screen.progress("Checking directories", done, 9)
+        clock.now += seconds
+    assert capsys.readouterr().err.count("--cached") == hints
