@@ -1,5 +1,7 @@
 """Forgets failed marks, or jobs that rowpy can no longer ask about."""
 
+from math import inf
+
 from msgspec import structs
 
 from rowpy.execution.context import Context
@@ -69,6 +71,7 @@ def release_jobs(context: Context, force: bool) -> int:
         if held:
             lock.confirm()
             ledger.compact(ledger.read(), [history_entry(_released(job)) for job in held])
+    ledger.sweep(inf)
     return len(live)
 
 

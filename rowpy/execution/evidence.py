@@ -8,13 +8,13 @@ import os
 import time
 from collections.abc import Collection
 
+from rowpy.execution.causes import add_accounting, add_clues
 from rowpy.execution.context import Context
 from rowpy.execution.identity import Sightings
 from rowpy.ledger.entries import Submission
 from rowpy.ledger.records import Record, read_record
 from rowpy.ledger.row_jobs import ROW_TOKEN, user_name
 from rowpy.ledger.store import Snapshot
-from rowpy.schedulers.logs import cause_in, log_path
 from rowpy.selection.verdicts import Evidence
 from rowpy.support import files, processes
 from rowpy.support.errors import SchedulerError
@@ -52,7 +52,10 @@ class Gatherer:
         found = [e for s in submissions for e in self._jobs_of(s, snapshot, recorded, only)]
         ended = [e for e in found if not e.live and _leaves_clues(e.submission)]
         for target in {evidence.submission.slurm_cluster for evidence in ended}:
-            self._ask_why([e for e in ended if e.submission.slurm_cluster == target], target)
+            there = [e for e in ended if e.submission.slurm_cluster == target]
+            forgotten = [e for e in there if e.entry is None and self._was_asked(e.submission)]
+            add_accounting(self._context, forgotten, target)
+            add_clues(self._context, there, target)
         return found
 
     def _ask_queue(self, submissions: list[Submission], target: str | None) -> None:
@@ -123,41 +126,6 @@ class Gatherer:
                 return True
             self._read_record(evidence)  # it may have ended since that was read
         return False
-
-    def _ask_why(self, ended: list[Evidence], target: str | None) -> None:
-        """Add accounting's word on the jobs that the queue forgot, and clues to any failure."""
-        forgotten = [e for e in ended if e.entry is None and self._was_asked(e.submission)]
-        # A job that was withdrawn before it started needs no explaining.
-        self._add_accounting([e for e in forgotten if e.record or not e.void], target, steps=False)
-        troubled = [evidence for evidence in ended if not evidence.ended_cleanly]
-        for evidence in troubled:
-            self._add_log_clue(evidence)
-        unexplained = [e for e in troubled if e.record and e.clue is None and e.state == "FAILED"]
-        self._add_accounting(unexplained, target, steps=True)
-
-    def _add_accounting(self, jobs: list[Evidence], target: str | None, steps: bool) -> None:
-        if not jobs:
-            return
-        submissions = {e.submission.token: e.submission for e in jobs}
-        since = min(s.time for s in submissions.values())
-        ids = {str(s.job) for s in submissions.values()}
-        usages = self._context.slurm.accounting(ids, since, target, steps)
-        # The queue decides what lives. Accounting can lag, and then has nothing to add.
-        ended = (u.entry for u in usages if not u.step and not u.entry.live)
-        sightings = Sightings(ended, self._context.workflow.root)
-        entries = {token: sightings.by_task(s) for token, s in submissions.items()}
-        starved = {(u.entry.job, u.entry.index) for u in usages if u.entry.state == "OUT_OF_MEMORY"}
-        for evidence in jobs:
-            entry = entries[evidence.submission.token].get(evidence.index)
-            evidence.entry = evidence.entry or entry
-            if steps and entry and (entry.job, entry.index) in starved:
-                evidence.clue = "out of memory"
-
-    def _add_log_clue(self, evidence: Evidence) -> None:
-        submission, start = evidence.submission, evidence.record and evidence.record.start
-        if start and (path := log_path(submission, evidence.index, start, submission.error_log)):
-            log = files.tail(os.path.join(self._context.workflow.root, path))
-            evidence.clue = cause_in(log, start.unique_id)
 
 
 def _leaves_clues(submission: Submission) -> bool:

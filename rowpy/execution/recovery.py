@@ -54,5 +54,5 @@ def _job_in_records(context: Context, intent: Submission) -> str | None:
 
 
 def _job_in_accounting(context: Context, intent: Submission) -> str | None:
-    entries = context.slurm.accounted_jobs(intent.user, intent.time, intent.slurm_cluster)
+    entries = context.slurm.accounted_jobs([intent.user], intent.time, intent.slurm_cluster)
     return next((e.job for e in Sightings(entries, context.workflow.root).of(intent)), None)

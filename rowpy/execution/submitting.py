@@ -12,6 +12,8 @@ from rowpy.planning.plan import Plan
 from rowpy.scripts.rendering import Renderer
 from rowpy.support.errors import StalePlanError
 
+SWEEP_SECONDS = 1
+
 
 def prepare(context: Context, plan: Plan) -> Renderer:
     """Everything that could refuse the plan, so that it can happen before the user is asked."""
@@ -32,4 +34,5 @@ def carry_out(context: Context, plan: Plan, renderer: Renderer, all_or_none: boo
     if plan.jobs:
         send = submit_to_slurm if plan.cluster.scheduler == "slurm" else run_in_turn
         send(context, plan, renderer, receipt, all_or_none)
+        context.ledger.sweep(SWEEP_SECONDS)
     return receipt

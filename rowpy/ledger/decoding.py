@@ -8,6 +8,7 @@ from rowpy.ledger.entries import VERSION
 from rowpy.support.errors import LedgerError
 
 T = TypeVar("T")
+UNREADABLE = (ValueError, RecursionError)
 
 
 class DamageError(LedgerError):
@@ -30,7 +31,7 @@ _VERSIONED = msgspec.json.Decoder(_Versioned)
 def decode(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str, line: int = 1) -> T:
     try:
         return decoder.decode(data)
-    except (ValueError, RecursionError) as error:
+    except UNREADABLE as error:
         raise DamageError(path, line, error) from None
 
 

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct, field
 
-from rowpy.ledger.decoding import DamageError, decode
+from rowpy.ledger.decoding import UNREADABLE, DamageError
 from rowpy.support import files
 
 _LINE_START = b'{"event":'
@@ -74,10 +74,10 @@ def parse_record(data: bytes, path: str) -> Record:
     record = Record()
     for number, line in enumerate(lines, 1):
         try:
-            record.add(decode(_EVENT, line, path, number))
-        except DamageError:
+            record.add(_EVENT.decode(line))
+        except UNREADABLE as error:
             if not _was_interrupted(line, b"".join(lines[number : number + 1])):
-                raise
+                raise DamageError(path, number, error) from None
             if event := _event_at_end_of(line):
                 record.add(event)
     return record
@@ -96,5 +96,5 @@ def _was_interrupted(line: bytes, next_line: bytes) -> bool:
 def _event_at_end_of(line: bytes) -> Event | None:
     try:
         return _EVENT.decode(line[line.rindex(_LINE_START) :])
-    except (ValueError, RecursionError):
+    except UNREADABLE:
         return None

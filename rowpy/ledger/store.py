@@ -1,8 +1,10 @@
 """The ledger's folder: reading it without a lock, and changing it with one."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from math import inf
 
 import msgspec
@@ -14,6 +16,7 @@ from rowpy.ledger.history import History
 from rowpy.support import files
 from rowpy.support.errors import LedgerError
 
+BRIEF_SWEEP_SECONDS = 0.05
 _SUBMISSION = msgspec.json.Decoder(Submission)
 _SUMMARY = msgspec.json.Decoder(Summary)
 
@@ -129,14 +132,23 @@ class Ledger:
         snapshot.generation = summary.generation
         self._delete_unneeded(now)
 
+    def sweep(self, seconds: float) -> None:
+        """Delete records that have outlived their submission, for at most so long.
+
+        On some disks each deletion takes milliseconds. It needs no lock: nothing reads these.
+        """
+        deadline = time.monotonic() + seconds
+        is_stored = cache(lambda token: os.path.exists(self.submission_path(token)))
+        with suppress(OSError):
+            for name in files.names_in(self.records_folder):
+                if time.monotonic() > deadline:
+                    break
+                if not (name.endswith(".damaged") or is_stored(name.partition(".")[0])):
+                    files.remove(f"{self.records_folder}/{name}")
+
     def _delete_unneeded(self, snapshot: Snapshot) -> None:
         needed = snapshot.needed_tokens()
         spent = [s for s in snapshot.submissions if s.token not in needed]
-        # A job that was released while it ran goes on writing its record.
-        dead = {submission.token for submission in spent} | (snapshot.voids - needed)
-        for name in files.names_in(self.records_folder):
-            if name.partition(".")[0] in dead and not name.endswith(".damaged"):
-                files.remove(f"{self.records_folder}/{name}")
         for submission in spent:
             files.remove(self.submission_path(submission.token))
         for folder in (self.folder, f"{self.folder}/submissions", self.history.folder):
@@ -148,6 +160,7 @@ class Ledger:
             token, _, index = name.partition(".")
             if token in local or (index and token not in needed):
                 self.lift_void(name)
+        self.sweep(BRIEF_SWEEP_SECONDS)
 
     def _summary_bytes(self) -> bytes | None:
         try:

@@ -40,17 +40,14 @@ def log_path(
         "s": "batch",
         "x": submission.name,
     }
-    unknown = []
-
-    def fill(found: re.Match[str]) -> str:
-        width, text = int(found[1] or 0), codes.get(found[2], found[0])
-        if not text:
-            unknown.append(found[0])
-            return ""
-        return text.zfill(min(width, WIDEST_NUMBER)) if text.isdecimal() else text
-
-    path = _CODE.sub(fill, pattern)
-    return None if unknown else path
+    path, *rest = _CODE.split(pattern)
+    for width, code, tail in zip(rest[::3], rest[1::3], rest[2::3]):
+        if not (text := codes.get(code, f"%{width}{code}")):
+            return None
+        if width and text.isdecimal():
+            text = text.zfill(min(int(width), WIDEST_NUMBER))
+        path += text + tail
+    return path
 
 
 def cause_in(log: str, unique_id: str) -> Result | None:

@@ -10,11 +10,12 @@ from msgspec import Struct
 
 from rowpy.schedulers import environment, replies
 from rowpy.schedulers.calls import QUERY_SECONDS, SUBMIT_SECONDS, Reply, ask, call, time_limit
-from rowpy.selection.queue import QueueEntry
+from rowpy.selection.queue import ENDED_STATES, QueueEntry
 from rowpy.support.errors import SchedulerError
 
 IDS_PER_CALL = 50
 SETTINGS_SECONDS = 10
+CLOCK_SKEW_SECONDS = 300
 
 
 class Order(Struct, frozen=True):
@@ -61,9 +62,14 @@ class Slurm:
             usages += found
         return usages
 
-    def accounted_jobs(self, user: str, since: float, target: str | None) -> list[QueueEntry]:
-        found = self._sacct([f"--user={user}", "--allocations"], since, target)
-        return [usage.entry for usage in found or ()]
+    def accounted_jobs(
+        self, users: Collection[str], since: float, target: str | None, failed_only: bool = False
+    ) -> list[QueueEntry]:
+        filters = [f"--user={','.join(sorted(users))}", "--allocations"]
+        if failed_only:  # with --state, the window would end where it starts
+            states = ",".join(sorted(ENDED_STATES - {"COMPLETED"}))
+            filters += [f"--state={states}", f"--endtime=now+{CLOCK_SKEW_SECONDS}"]
+        return [usage.entry for usage in self._sacct(filters, since, target) or ()]
 
     def cancel(self, jobs: Sequence[str], target: str | None) -> None:
         for ids in _in_chunks(jobs, 1000):
@@ -112,7 +118,7 @@ class Slurm:
         self, filters: list[str], since: float, target: str | None
     ) -> list[replies.Usage] | None:
         # Job ids are reused, so the window starts at the submission, less some clock skew.
-        age = max(0, int(time.time() - since)) + 300
+        age = max(0, int(time.time() - since)) + CLOCK_SKEW_SECONDS
         command = ["sacct", "--parsable2", "--noheader", "--noconvert", f"--starttime=now-{age}"]
         command += [f"--delimiter={replies.FIELD}", f"--format={replies.ACCOUNTING_FORMAT}"]
         try:

@@ -70,8 +70,10 @@ def test_status_killed_at_each_step_of_moving_jobs_to_the_history(slurm_project,
         assert [(each.name, each.exit_code) for each in failed] == [("d1", 3)], f"step {step}"
         history = "".join(path.read_text() for path in state.glob("ledger/history/*.jsonl"))
         assert len(history.splitlines()) == 3, f"step {step}"
-        assert not [*state.glob("ledger/submissions/*"), *state.glob("ledger/records/*")]
+        assert not list(state.glob("ledger/submissions/*")), f"step {step}"
     assert step > 10
+    project.run("clean")
+    assert not list(state.glob("ledger/records/*"))
 
 
 @pytest.mark.parametrize("job_ends_first", [False, True])

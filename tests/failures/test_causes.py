@@ -1,5 +1,6 @@
 """Real failures on a real Slurm, each with its cause."""
 
+import json
 import shutil
 import sys
 
@@ -172,13 +173,25 @@ def test_accounting_that_answers_for_an_older_job_with_the_same_id(slurm_project
     project, sweep = slurm_project, Sweep(slurm_project, 1)
     older = project.shell("sbatch --parsable --wait --wrap 'exit 9'", code=9).stdout.strip()
     wait_until(lambda: "FAILED" in project.slurm.run("sacct", "-j", older), "accounting")
-    sweep.submit()
+    [job] = json.loads(sweep.submit("--json").stdout)["submitted"]
     project.drain()
     project.wrap("squeue", FORGETFUL_SQUEUE)
-    swap = f'"$REAL" "${{@/#--jobs=*/--jobs={older}}}" | sed "s/^{older}/{int(older) + 1}/"'
-    sacct = project.wrap("sacct", swap + " | sed s/FAILED/TIMEOUT/")
+    project.wrap(
+        "sacct", f'"$REAL" "$@" | sed "s/^{older}/{job["id"]}/; s/FAILED/TIMEOUT/" | tee said'
+    )
     assert sweep.counts() == Counts(completed=1)
-    assert f"--jobs={int(older) + 1}" in sacct.calls[0]
+    assert f"{job['id']}\x1fTIMEOUT" in project.read("said")
+
+
+def test_accounting_outranks_the_record_of_a_job_that_the_queue_forgot(slurm_project):
+    project, sweep = slurm_project, Sweep(slurm_project, 1, keys=NO_LOG)
+    sweep.behave("d0", FAIL)
+    [job] = json.loads(sweep.submit("--json").stdout)["submitted"]
+    project.drain()
+    wait_until(lambda: "FAILED" in project.slurm.run("sacct", "-Xj", job["id"]), "accounting")
+    project.wrap("squeue", FORGETFUL_SQUEUE)
+    project.wrap("sacct", '"$REAL" "$@" | sed s/FAILED/OUT_OF_MEMORY/')
+    assert sweep.causes() == {"d0": "out of memory"}
 
 
 def test_a_product_that_is_being_written_does_not_count(slurm_project):
