@@ -33,4 +33,7 @@ def _for_toml(key: dict[str, Any]) -> dict[str, Any]:
     """TOML has no null. A missing key is inherited, so a default would mislead."""
     key.pop("default", None)
     options = [option for option in key.get("anyOf", [key]) if option != {"type": "null"}]
+    for option in options:
+        if option.get("items") is False:  # editors that know only older drafts refuse every item
+            del option["items"]
     return {"anyOf": options} if options[1:] else options[0]

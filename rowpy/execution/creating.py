@@ -21,7 +21,8 @@ def create_project(folder: str, workspace: str, signac: bool) -> str:
     if not signac:
         keys += _VALUE_FILE_HINT
     starter = files.read(f"{files.shipped('templates')}/starter.toml").decode()
-    os.makedirs(os.path.join(folder, workspace), exist_ok=True)
+    for needed in (folder, os.path.join(folder, workspace)):
+        os.makedirs(needed, exist_ok=True)
     path = os.path.join(folder, FILE_NAME)
     with open(path, "x", encoding="utf-8") as file:
         file.write(starter.replace("[workspace]\n", f"[workspace]\n{keys}", 1))

@@ -27,6 +27,12 @@ def test_init_makes_a_project_that_runs_as_it_stands(project):
     assert project.read("new/one/my data/it's/hello.txt") == "Hello from it's\n"
 
 
+def test_init_takes_a_workspace_outside_the_project(project):
+    project.run("init", "new", "-w", project.base / "scratch")
+    (project.base / "scratch/d0").mkdir()
+    assert names(project, cwd="new") == ["d0"]
+
+
 def test_the_starters_commented_keys_work_too(project):
     project.run("init", ".")
     text = project.read("workflow.toml").splitlines()

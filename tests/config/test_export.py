@@ -7,9 +7,9 @@ import pytest
 import tomli
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from jsonschema import Draft202012Validator
+from jsonschema import Draft7Validator, Draft202012Validator
 
-from rowpy.config.export import to_toml
+from rowpy.config.export import to_data, to_toml
 from rowpy.config.launchers import all_launchers
 from rowpy.config.schemas import FILE_TYPES, json_schema
 from rowpy.config.sites import all_clusters
@@ -104,6 +104,12 @@ def test_the_shipped_files_meet_their_schemas(file, pattern):
     found = {path: complaints(file, path.read_text("utf-8")) for path in REPOSITORY.glob(pattern)}
     assert found
     assert found == {path: [] for path in found}
+
+
+def test_editors_that_know_only_draft_7_accept_the_built_in_clusters(home):
+    schema = json_schema("clusters")
+    del schema["$schema"]
+    Draft7Validator(schema).validate(tomli.loads(to_toml({"cluster": to_data(all_clusters())})))
 
 
 def test_a_workflow_that_inherits_meets_the_schema():
