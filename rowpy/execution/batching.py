@@ -16,7 +16,7 @@ from rowpy.planning.directives import options_in
 from rowpy.planning.envelope import make_envelope
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
-from rowpy.planning.sbatch_options import users_options
+from rowpy.planning.user_options import users_options
 from rowpy.schedulers import environment
 from rowpy.schedulers.dependencies import set_dependencies
 from rowpy.schedulers.slurm import Order

@@ -11,6 +11,7 @@ from rowpy.execution.slurm_submission import OutcomeError, submit_to_slurm
 from rowpy.execution.tally import RunSummary
 from rowpy.planning.jobs import Job, Shape
 from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
+from rowpy.planning.prices import tidy
 from rowpy.scripts.rendering import Renderer
 from rowpy.support.errors import QueueError, SchedulerError, WorkspaceError
 from rowpy.support.text import counted
@@ -58,9 +59,9 @@ class SlurmRun:
         if self._budget is None:
             return plan.jobs
         require_known_cost(plan.jobs, plan.cluster)
-        left = self._budget - (self._summary.maximum_cost or 0)
+        spent = self._summary.maximum_cost or 0
         totals = accumulate(job.shape.maximum_cost or 0 for job in plan.jobs)
-        return [job for job, total in zip(plan.jobs, totals) if round(total - left, 6) <= 0]
+        return [job for job, total in zip(plan.jobs, totals) if tidy(spent + total) <= self._budget]
 
     def _submit(self, plan: Plan) -> None:
         receipt = Receipt()
@@ -103,5 +104,5 @@ class SlurmRun:
 
     def _charge(self, jobs: list[Job]) -> None:
         spent, cost = self._summary.maximum_cost, total_cost(jobs)
-        total = None if spent is None or cost is None else round(spent + cost, 6)
+        total = None if spent is None or cost is None else tidy(spent + cost)
         self._summary.maximum_cost = total

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from rowpy.config.clusters import Cluster
 from rowpy.ledger.entries import Submission
 from rowpy.planning.jobs import Job, Shape
-from rowpy.planning.sbatch_options import users_options
+from rowpy.planning.user_options import users_options
 
 MOST_NAMED_PARENTS = 100
 """Beyond this many, a job waits for its parents' whole arrays."""
