@@ -34,6 +34,13 @@ def _lines(explanation: Explanation, cluster: Cluster) -> list[str]:
     else:
         lines.append(f"No partition of cluster '{cluster.name}' fits.")
     lines += [f"  {each.label}: {each.reason or 'chosen'}" for each in explanation.partitions]
+    chosen = {
+        name for each in explanation.partitions if each.chosen for name in each.name.split(",")
+    }
+    if explanation.partition and chosen != set(explanation.partition.split(",")):
+        lines.append(
+            "A --partition among the sbatch options written by hand overrides that choice."
+        )
     if verdict := explanation.directory:
         lines.append(f"Directory '{verdict.name}' is {verdict.status}:")
         lines += [f"  {reason}" for reason in verdict.reasons]

@@ -36,11 +36,10 @@ def cpus_per_process(partition: Partition, demand: Demand) -> int:
 
 
 def node_shares(partition: Partition, demand: Demand) -> list[Share]:
-    memory = (memory_of(partition, demand) or 0) * demand.memory_units
     stated = [
         ("CPUs", partition.cpus_per_node, cpus_per_process(partition, demand)),
         ("GPUs", partition.gpus_per_node, demand.gpus_per_process),
-        ("MB of memory", partition.memory_per_node_mb, memory),
+        ("MB of memory", partition.memory_per_node_mb, _process_memory(partition, demand)),
     ]
     return [Share(unit, node, process) for unit, node, process in stated if node and process]
 
@@ -61,12 +60,23 @@ def nodes_needed(partition: Partition, demand: Demand) -> int | None:
     return divide_up(demand.gpus or demand.cpus, per_node)
 
 
-def overflows_whole_node(partition: Partition, demand: Demand) -> bool:
-    """On a whole node, Slurm multiplies the memory figure by all of the node's CPUs or GPUs."""
+def takes_all_memory(partition: Partition, demand: Demand) -> bool:
+    """Whether the job must ask for whole nodes' memory instead of its own figure.
+
+    On a whole node, Slurm multiplies that figure by all of the CPUs or GPUs, which may be too much.
+    """
     units = partition.gpus_per_node if demand.gpus else partition.cpus_per_node
-    if not (partition.whole_nodes and partition.memory_per_node_mb and units):
+    gets_counted_nodes = partition.whole_nodes and partition.nodes_option
+    if not (gets_counted_nodes and partition.memory_per_node_mb and units):
         return False
     return (memory_of(partition, demand) or 0) * units > partition.memory_per_node_mb
+
+
+def _process_memory(partition: Partition, demand: Demand) -> int:
+    default = partition.default_memory_per_gpu_mb if demand.gpus else None
+    if figure := memory_of(partition, demand) or default:
+        return figure * demand.memory_units
+    return (partition.default_memory_per_cpu_mb or 0) * (demand.threads or 1)
 
 
 def _describes_its_nodes(partition: Partition) -> bool:

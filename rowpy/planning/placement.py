@@ -9,13 +9,13 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.demand import Demand
 from rowpy.planning.fit import has_feature, objection
-from rowpy.planning.nodes import divide_up, nodes_needed, offered_memory, overflows_whole_node
+from rowpy.planning.nodes import divide_up, nodes_needed, offered_memory, takes_all_memory
 from rowpy.planning.reasons import verdicts
 from rowpy.planning.user_options import users_options
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, did_you_mean
 
-_OTHER_TERMS = "it fits, but its account, QOS, constraint, nodes to avoid or GPU option differs"
+_OTHER_TERMS = "it fits, but takes another account, QOS, constraint, GPU or memory option"
 
 
 class Placement(Struct, frozen=True):
@@ -99,9 +99,10 @@ def _partition_warnings(action: Action, partition: Partition, demand: Demand) ->
             f"'{action.name}' has {action.resources.memory_key} = {demand.memory_mb}, and "
             f"partition '{partition.name}' would give it {offered}."
         )
-    could_scatter = demand.processes > 1 and partition.maximum_nodes != 1
-    packs = (action.needs.placement or "").lower() == "pack"
-    if packs and could_scatter and nodes_needed(partition, demand) is None:
+    wish = (action.needs.placement or "").lower() if demand.processes > 1 else None
+    if wish == "spread" and partition.maximum_nodes == 1:
+        yield f"'{action.name}' cannot spread, because partition '{partition.name}' gives one node."
+    if wish == "pack" and partition.maximum_nodes != 1 and not nodes_needed(partition, demand):
         yield (
             f"'{action.name}' is packed only as far as Slurm finds room, because partition "
             f"'{partition.name}' has no {'gpus' if demand.gpus else 'cpus'}_per_node."
@@ -122,7 +123,8 @@ def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
         """What one script can say only once, whichever partition takes it."""
         suffix = partition.account_suffix if action.options_on(cluster.name).account else None
         gpu_option = partition.slurm_gpus_per_task if demand.gpus else None
-        return suffix, partition.qos, partition.constraint, partition.avoid, gpu_option
+        nodes = partition.constraint, partition.avoid
+        return suffix, partition.qos, nodes, gpu_option, takes_all_memory(partition, demand)
 
     chosen: list[Partition] = []
     for number in sorted((n for n, reason in enumerate(reasons) if not reason), key=preference):
@@ -165,7 +167,7 @@ def _reason(partition: Partition, action: Action, demand: Demand, named: list[st
         return f"the action names only {', '.join(named)}"
     if reason := objection(partition, demand, action.needs):
         return reason
-    if action.group.parallel and overflows_whole_node(partition, demand):
+    if action.group.parallel and takes_all_memory(partition, demand):
         return "it gives whole nodes, which packed directories cannot share at this memory figure"
     if partition.prevent_auto_select and not named:
         return "it fits, but is used only when an action names it"

@@ -103,14 +103,15 @@ def _allocation(
         return Allocation(cpus, demand.gpus, megabytes / 1024, nodes)
     if nodes is None:
         return Allocation(None, None, None, None)
-    node_cpus = partition.cpus_per_node or partition.require_cpus_multiple_of
-    node_gpus = partition.gpus_per_node or partition.require_gpus_multiple_of
+    node_cpus, node_gpus = partition.cpus_per_node, partition.gpus_per_node
+    cpus = max(cpus, nodes * (node_cpus or 0))
+    if partition.memory_per_node_mb:
+        each = max(partition.memory_per_node_mb, partition.default_memory_per_node_mb or 0)
+        megabytes = nodes * each
+    else:
+        megabytes = _memory(partition, demand, asked, cpus, nodes)
     # A file in row's terms implies whole nodes, but gives the size only of the resource it counts.
     is_stated = partition.whole_nodes or "exclusive" in given
-    cpus = max(cpus, nodes * (node_cpus or 0))
-    megabytes = max(
-        nodes * (partition.memory_per_node_mb or 0), _memory(partition, demand, asked, cpus, nodes)
-    )
     return Allocation(
         cpus=None if is_stated and not node_cpus else cpus,
         gpus=None if demand.gpus and not node_gpus else max(demand.gpus, nodes * (node_gpus or 0)),

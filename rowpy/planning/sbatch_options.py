@@ -8,9 +8,9 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.planning.demand import Demand
 from rowpy.planning.directives import directive
-from rowpy.planning.nodes import divide_up, memory_of, nodes_needed, overflows_whole_node
+from rowpy.planning.nodes import divide_up, memory_of, nodes_needed, takes_all_memory
 from rowpy.planning.placement import Placement
-from rowpy.planning.user_options import users_options as users_options
+from rowpy.planning.user_options import users_options
 
 CHECKPOINT_NOTICE = "USR1"
 """Slurm sends this to the job's shell, which sends the user's signal on to the command."""
@@ -85,7 +85,7 @@ def _memory_options(cluster: Cluster, placement: Placement) -> list[str]:
     demand, memory = placement.demand, requested_memory(cluster, placement)
     if memory is None:
         return []
-    if all(p.nodes_option and overflows_whole_node(p, demand) for p in placement.chosen):
+    if takes_all_memory(placement.chosen[0], demand):
         return [directive("mem", 0)]  # all of each node's memory; --nodes asks for enough of them
     if demand.gpus and cluster.gpu_option:
         return [directive("mem-per-gpu", f"{memory}M")]

@@ -74,7 +74,9 @@ def whole_number(text: str) -> int | None:
 
 
 def _records(out: str, first_key: str) -> list[dict[str, str]]:
-    lines = (line for line in out.split("\n") if re.match(rf"{first_key}=\S", line))
+    lines = (
+        line for line in out.replace("\0", "").split("\n") if re.match(rf"{first_key}=\S", line)
+    )
     # Reversed, so that a key=value inside a trailing comment cannot replace the real one.
     return [dict(reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", line))) for line in lines]
 

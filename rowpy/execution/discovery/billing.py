@@ -34,7 +34,11 @@ def with_prices(
             charged_cpus_multiple_of=_cpus_given_together(partition, kinds, settings),
             default_cpus_per_gpu=_per_gpu("DefCpuPerGPU", entry, partition, settings),
         )
-    return _with_default_memory(entry, partition, kinds, settings) if "mem" in weights else entry
+    per_cpu, _ = memory_setting("DefMem", partition, settings)
+    limits_processes = (per_cpu or 0) * offer.promise.cpus > offer.promise.memory_mb
+    if "mem" in weights or limits_processes:
+        entry = _with_default_memory(entry, partition, kinds, settings)
+    return entry
 
 
 def memory_setting(

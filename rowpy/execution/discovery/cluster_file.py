@@ -94,7 +94,8 @@ def _identify(cluster_name: str) -> Identify:
     if slurm_name() == cluster_name.lower():
         return Identify(by_slurm_name=cluster_name)
     # slurm.conf is out of sight, so match this login node and its numbered fellows.
-    host = max(this_host(), socket.getfqdn(), key=lambda name: "." in name)
+    full_name = socket.getfqdn()
+    host = full_name if full_name.startswith(f"{this_host()}.") else this_host()
     return Identify(by_hostname=re.sub(r"^([^.]*?[^.0-9])[0-9]+(?=\.|$)", r"\1*", host))
 
 

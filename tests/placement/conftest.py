@@ -1,0 +1,9 @@
+import pytest
+
+
+@pytest.fixture
+def no_slurm_conf(monkeypatch):
+    """In-process discovery then identifies by host name, and must not look that up."""
+    monkeypatch.setenv("SLURM_CONF", "/dev/null")
+    monkeypatch.setattr("rowpy.execution.discovery.cluster_file.this_host", lambda: "login03")
+    monkeypatch.setattr("socket.getfqdn", lambda: "login03.hpc2.example.org")
