@@ -41,6 +41,7 @@ class _Frame(NamedTuple):
 
 
 _WORD_START = r"(?<![^\s;&|(])"
+_COMMAND_START = r"(?<![^\n;&|(])[ \t]*(?:(?:do|then|else|\{)[ \t]+)?"
 _BRACES = re.compile(r"(?<!\$)\{([^{}\n]*)\}")
 _DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)""")
 _NUMERIC_TEST = r"-(?:eq|ne|lt|le|gt|ge)"
@@ -72,6 +73,7 @@ _OPENERS: dict[Quoting, dict[str, _Frame]] = {
         r"\(\(": _Frame("arithmetic", r"\)\)"),
         r"\(": _Frame("bare", r"\)"),
         rf"{_WORD_START}\[\[(?=\s)": _Frame("bare", r"(?<=\s)\]\]", in_test=True),
+        rf"{_COMMAND_START}\w+\[(?=[^]\n]{{1,200}}\]\+?=)": _Frame("arithmetic", r"\]"),  # a[i]=x
         # The lone ) after a case pattern closes nothing.
         rf"{_WORD_START}case(?=\s[^\n;]{{1,200}}\sin\s)": _Frame("bare", rf"{_WORD_START}esac\b"),
     },

@@ -1,7 +1,5 @@
 """What a wrong or oversized workflow.toml is told."""
 
-import contextlib
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -156,15 +154,16 @@ def documents(schema, definitions):
 
 @pytest.mark.parametrize("file", FILE_TYPES)
 def test_any_document_is_read_or_refused_in_tomls_words(file):
-    schema = json_schema(file)
+    schema, refusals = json_schema(file), []
 
     @settings(max_examples=300)
     @given(documents(schema, schema["$defs"]).filter(lambda document: type(document) is dict))
     def check(document):
-        with contextlib.suppress(pytest.fail.Exception):  # nothing was wrong with it
-            with pytest.raises(ConfigError) as error:
-                toml_file.convert(document, FILE_TYPES[file], "file.toml")
-            assert str(error.value).startswith("file.toml: ")
-            assert "`" not in str(error.value)
+        try:
+            toml_file.convert(document, FILE_TYPES[file], "file.toml")
+        except ConfigError as error:
+            refusals.append(str(error))
 
     check()
+    assert len(refusals) > 100
+    assert [text for text in refusals if "`" in text or not text.startswith("file.toml: ")] == []

@@ -89,6 +89,8 @@ def test_a_case_pattern_does_not_end_a_substitution():
         ('echo "$[{/n}]"', True),
         ("for ((i = 0; i < {/n}; i++)); do :; done", True),
         ("echo ${list[{/n}]}", True),
+        ("if :; then list[{/n}]=c; fi", True),
+        ("echo option[{/n}]=c", False),
         ("echo ${text:{/n}}", True),
         ('echo "${list[@]:${start}:{/n}}"', True),
         ("[[ {/n} -gt 1 ]]", True),
