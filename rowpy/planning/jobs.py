@@ -1,21 +1,19 @@
 """Turns each group into a job."""
 
-import re
-
 from msgspec import Struct
 
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
-from rowpy.config.commands import command_of
 from rowpy.config.durations import format_duration
 from rowpy.config.launchers import Launcher
 from rowpy.ledger.entries import Request
 from rowpy.planning import prices, retries
 from rowpy.planning.demand import Demand, demand_of
 from rowpy.planning.launch import Launch, plan_launch
+from rowpy.planning.placeholders import shell_values
 from rowpy.planning.placement import Placement, no_partition_error, place, placement_warnings
 from rowpy.planning.sbatch_options import requested_memory, sbatch_options
-from rowpy.selection.inclusion import absent_pointer
+from rowpy.planning.slips import slip_warnings
 from rowpy.selection.status import Survey
 from rowpy.support.errors import PlanError
 
@@ -78,9 +76,8 @@ class Planner:
         own_memory = demand_of(action, size).memory_mb or 0
         megabytes = retries.largest_that_fits(own_memory, memory, lambda m: fits(None, m))
         own_seconds = action.resources.walltime.seconds
-        return retries.largest_that_fits(
-            own_seconds, walltime, lambda s: fits(s, megabytes)
-        ), megabytes
+        seconds = retries.largest_that_fits(own_seconds, walltime, lambda s: fits(s, megabytes))
+        return seconds, megabytes
 
     def placement(self, action: Action, demand: Demand) -> Placement:
         if self.cluster.scheduler == "bash":
@@ -100,6 +97,7 @@ class Planner:
             options = sbatch_options(cluster, action, placement)
             price = prices.price_per_hour(cluster, action, placement)
             self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
+        self.warnings.update(dict.fromkeys(slip_warnings(cluster, action)))
         request = Request(
             cpus=placement.demand.cpus,
             gpus=placement.demand.gpus,
@@ -127,38 +125,6 @@ class Planner:
                 f"The cost of '{action.name}' is unknown, because --{overriding[0]} is set by hand."
             )
         return found
-
-
-def shell_values(survey: Survey, action: Action, rows: list[int]) -> list[list[str]]:
-    """A string without its quotes, anything else as compact JSON."""
-    command, index, lists = command_of(action), survey.index, []
-    for pointer in command.pointers:
-        column, texts = index.column(pointer), []
-        for row in rows:
-            text = column.text(row)
-            if not text:
-                raise absent_pointer(index, row, pointer, f"the command of '{action.name}'")
-            texts.append(column.values[column.codes[row]] if text[0] == '"' else text)
-        lists.append(texts)
-    if lists or command.in_arithmetic:
-        names = [index.names[row] for row in rows]
-        given = dict(zip(command.pointers, lists)) | {"directory": names, "directories": names}
-        for word, texts in given.items():
-            for name, text in zip(names, texts):
-                _check_value(action, name, word, text, word in command.in_arithmetic)
-    return lists
-
-
-def _check_value(action: Action, directory: str, word: str, text: str, arithmetic: bool) -> None:
-    if "\0" in text:
-        problem = "holds a NUL character, which no command can receive"
-    elif arithmetic and not re.fullmatch(r"-?[0-9]+", text):
-        problem = f"is {text[:80]!r}, and shell arithmetic takes only whole numbers"
-    else:
-        return
-    raise PlanError(
-        f"Directory '{directory}': {{{word}}} in the command of '{action.name}' {problem}."
-    )
 
 
 def _check_checkpoint(action: Action, demand: Demand) -> None:

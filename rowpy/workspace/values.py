@@ -39,7 +39,11 @@ def to_text(value: Any) -> bytes:
     """Compact JSON with sorted keys; empty for an absent value."""
     if value is ABSENT:
         return b""
-    text = _encode(value)
+    try:
+        text = _encode(value)
+    except UnicodeEncodeError as error:
+        half = ascii(error.object[error.start])[1:-1]
+        raise ValueError(f"a string holds {half}, which is only half of a character") from None
     # msgspec spells numbers as row does, but writes NaN and the infinities as null.
     if b"null" in text and json.loads(text) != value:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode()

@@ -39,10 +39,11 @@ def test_encodings_and_line_ends_read_alike(project, encoding, line_end):
         (b"", "the file is empty"),
         (b'{\n"x": 1,\n}', "not valid JSON at line"),
         (TEXT.encode("cp1252"), "not UTF-8"),
+        (b'"\\ud800"', r"a string holds \\ud800, which is only half"),
         (b"[" * 129 + b"]" * 129, "nested deeper than the limit of 128"),
         (b"[" * 1_000_000, "nested deeper than the limit of 128"),
     ],
-    ids=["empty", "trailing comma", "cp1252", "just too deep", "far too deep"],
+    ids=["empty", "trailing comma", "cp1252", "surrogate", "just too deep", "far too deep"],
 )
 def test_a_bad_file_is_named_with_its_cause(project, data, cause):
     with pytest.raises(rowpy.WorkspaceError, match=rf"a/value\.json: {cause}"):
