@@ -17,7 +17,7 @@ from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import can_redraw, terminal, width_of
 from rowpy.config.actions import Action
 from rowpy.execution.running import Run
-from rowpy.execution.tally import RunSummary
+from rowpy.execution.tally import RunSummary, listing_failures
 from rowpy.reports.directories import describe_result
 from rowpy.reports.status import ActionStatus, statuses
 from rowpy.selection.status import Survey
@@ -143,6 +143,6 @@ def _describe(summary: RunSummary, root: str) -> None:
         Column("Log", logs),
     ]
     lines = [f"{ran}, and {counted(len(summary.failures), 'directory')} failed:", *table(columns)]
-    if more := len(summary.failures) - len(shown):
-        lines.append(f"... and {more:,} more. See `rowpy show directories --action NAME --failed`.")
+    if more := summary.failures[MOST_FAILURES_SHOWN:]:
+        lines.append(f"... and {len(more):,} more. See {listing_failures(more[0].action)}.")
     terminal.error("\n".join(lines))

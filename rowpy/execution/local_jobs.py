@@ -12,10 +12,12 @@ from rowpy.execution.identity import new_token
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.rehearsal import one_job_each
 from rowpy.execution.surveying import observe
+from rowpy.execution.tally import listing_failures
 from rowpy.planning.plan import Plan
 from rowpy.schedulers.bash import Shell, Shells
 from rowpy.schedulers.logs import log_path
 from rowpy.scripts.rendering import Renderer
+from rowpy.selection.status import Survey
 from rowpy.support.errors import Error, JobError
 from rowpy.support.text import counted, some
 
@@ -69,13 +71,23 @@ class LocalJobs:
         self.shells.start(shell, draft)
         self._unstarted[draft.submission.token] -= 1
 
+    def require_all_started(self, survey: Survey) -> None:
+        """For when no job is left. One that wrote no record would count as waiting for ever."""
+        for job in survey.activity.live_jobs:
+            submission, index = job.evidence.submission, job.result.index
+            if submission.token in self._unstarted and job.result.started is None:
+                raise JobError(
+                    f"bash ended before it could start job {job.result.job} of "
+                    f"'{submission.action}'. See {log_path(submission, index, None)}."
+                )
+
 
 def run_in_turn(
     context: Context, plan: Plan, renderer: Renderer, receipt: Receipt, all_or_none: bool
 ) -> None:
     """One job at a time, with its output on the terminal."""
     variables = {shape: packed_variables(shape) for shape in {job.shape for job in plan.jobs}}
-    failed = []
+    failed: dict[str, str] = {}
     with LocalJobs(context, renderer) as local:
         drafts = local.claim(plan, receipt, all_or_none)
         shells = (local.open(draft, variables[draft.batch.shape]) for draft in drafts)
@@ -91,13 +103,13 @@ def run_in_turn(
             while not (ended := local.shells.wait(0.1)):
                 pass
             if ended[0][1]:
-                failed.append(what)
+                failed[what] = draft.submission.action
                 if not (plan.manner.keep_going or plan.manner.chain):
                     break
     if failed:
         unstarted = len(drafts) - len(receipt.jobs)
         rest = f" {counted(unstarted, 'job')} did not start." if unstarted else ""
         raise JobError(
-            f"{counted(len(failed), 'job')} failed: {some(failed, 3)}.{rest} "
-            "See why with `rowpy show directories --action NAME --failed`."
+            f"{counted(len(failed), 'job')} failed: {some(list(failed), 3)}.{rest} "
+            f"See why with {listing_failures(next(iter(failed.values())))}."
         )

@@ -13,7 +13,7 @@ from rowpy.ledger.entries import Request
 from rowpy.scripts.rendering import Renderer
 from rowpy.selection.status import Survey
 from rowpy.support import processes
-from rowpy.support.errors import Error
+from rowpy.support.errors import PlanError, WorkspaceError
 
 BUSY_TO_LOOKING = 15
 """While jobs are waiting, looking for more takes at most one part in so many of the time."""
@@ -61,7 +61,7 @@ class LocalRun:
         began, receipt = time.monotonic(), Receipt()
         try:
             self._claim_what_is_ready(receipt)
-        except Error as trouble:
+        except (WorkspaceError, PlanError) as trouble:
             # It may pass, as when a job is half-way through writing a value file.
             if not self._has_jobs:
                 raise
@@ -72,6 +72,8 @@ class LocalRun:
 
     def _claim_what_is_ready(self, receipt: Receipt) -> None:
         plan = self._rounds.next_plan()
+        if not self._has_jobs:
+            self._local.require_all_started(plan.survey)
         self._capacity.leave_room_for(_orphans(plan.survey))
         for shape in {job.shape for job in plan.jobs}:
             require_possible(self._capacity.machine, shape)

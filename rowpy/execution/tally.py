@@ -1,5 +1,6 @@
 """What one `run` has tried, and so what it may try again."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
@@ -35,6 +36,10 @@ class RunSummary(Struct):
     @property
     def succeeded(self) -> bool:
         return not self.failures and not self.left_out
+
+
+def listing_failures(action: str) -> str:
+    return f"`rowpy show directories --action {shlex.quote(action)} --failed`"
 
 
 class _Turn(Struct, frozen=True):

@@ -6,11 +6,13 @@ from msgspec import Struct
 
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
-from rowpy.config.commands import command_of
+from rowpy.config.commands import Command, command_of
 from rowpy.config.launchers import Launcher
 from rowpy.planning.demand import Demand, processes_per_directory
 from rowpy.support.errors import PlanError
 from rowpy.support.text import did_you_mean
+
+_CALLS_SRUN = re.compile(r"(?m)(?:^|[;&|(])[ \t]*srun[ \t]")
 
 
 class Launch(Struct, frozen=True):
@@ -26,19 +28,17 @@ def plan_launch(
     command, packed = command_of(action), action.group.parallel
     each = processes_per_directory(action)
     if packed:
-        _check_packing(cluster, action, command.each_directory)
+        _check_packing(cluster, action, command)
     processes = each if packed and each else demand.processes
     chosen = _chosen(launchers, action, processes)
     # A chained job learns only as it starts how many of its directories are ready.
     count = '"$ACTION_PROCESSES"' if chained and each and not packed else processes
     in_steps = packed and cluster.scheduler == "slurm"
-    srun = next((one for one in chosen if one.is_srun and one.processes is not None), None)
     words = []
     for launcher in chosen:
         words += [launcher.executable] if launcher.executable else []
-        if in_steps and launcher is srun:  # srun inside a step would hang, so it becomes the step
-            most = f"SLURM_JOB_NUM_NODES < {processes} ? SLURM_JOB_NUM_NODES : {processes}"
-            words += ["--exact", f'--nodes="1-$(({most}))"']
+        if in_steps and launcher.is_srun:  # inside a step it would hang, so it becomes the step
+            words += _step_options(launcher, processes)
         for text, figure in [
             (launcher.processes, count),
             (launcher.threads_per_process, demand.threads),
@@ -46,8 +46,9 @@ def plan_launch(
         ]:
             if text is not None and figure:
                 words.append(f"{text}{figure}")
-    step = _step(demand, processes) if in_steps and srun is None else None
-    through_srun = in_steps or any(launcher.is_srun for launcher in chosen)
+    has_srun = any(launcher.is_srun for launcher in chosen)
+    step = _step(demand, processes, chosen) if in_steps and not has_srun else None
+    through_srun = in_steps or has_srun or bool(_CALLS_SRUN.search(command.text))
     return Launch(_prefixed(command.text, words), step, through_srun)
 
 
@@ -69,21 +70,36 @@ def _chosen(launchers: dict[str, Launcher], action: Action, processes: int) -> l
     return [launchers[name] for name in action.launchers]
 
 
-def _check_packing(cluster: Cluster, action: Action, each_directory: bool) -> None:
+def _check_packing(cluster: Cluster, action: Action, command: Command) -> None:
     place = f"workflow.toml: '{action.name}' has group.parallel"
-    if not each_directory:
+    if not command.each_directory:
         raise PlanError(f"{place}, so its command must hold {{directory}}, not {{directories}}.")
     if (action.resources.processes.per_submission or 1) > 1:
         raise PlanError(f"{place}, so give each directory its share with processes.per_directory.")
     if action.resources.gpus_per_process and not cluster.gpu_option:
         raise PlanError(f"{place}, and Slurm on '{cluster.name}' cannot share out a node's GPUs.")
+    if cluster.scheduler == "slurm" and _CALLS_SRUN.search(command.text):
+        raise PlanError(
+            f"{place}, and an srun in its command would not get the directory's share of the job. "
+            'Take it out, and write launchers = ["mpi"].'
+        )
 
 
-def _step(demand: Demand, processes: int) -> str:
+def _step_options(srun: Launcher, processes: int) -> list[str]:
+    most_nodes = f"SLURM_JOB_NUM_NODES < {processes} ? SLURM_JOB_NUM_NODES : {processes}"
+    nodes = f'"1-$(({most_nodes}))"' if processes > 1 else 1
+    tasks = ["--ntasks=1"] if srun.processes is None else []
+    return ["--exact", f"--nodes={nodes}", *tasks]
+
+
+def _step(demand: Demand, processes: int, launchers: list[Launcher]) -> str:
     cpus = processes * (demand.threads or 1)
     step = f"srun --exact --export=ALL --nodes=1 --ntasks=1 --cpus-per-task={cpus}"
     if demand.gpus_per_process and processes > 1:
         step += f" --gpus-per-task={processes * demand.gpus_per_process}"
+    if any(launcher.processes is not None for launcher in launchers):
+        # Seeing these, mpirun would reach for the whole job through srun, and hang.
+        step += " env -u SLURM_JOBID -u SLURM_NODELIST"
     return step
 
 
