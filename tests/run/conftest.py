@@ -1,0 +1,3 @@
+from tests.jobs.conftest import anywhere
+
+__all__ = ["anywhere"]
