@@ -83,7 +83,6 @@ rowpy_catch_signals() {
 # --- Running the command
 
 rowpy_outlast_signals() { # the shell around a program must not die while the program is stopping
-    trap 'exit 143' TERM
     trap : TERM
 }
 
