@@ -12,7 +12,7 @@ from rowpy.execution.surveying import Scope, observe, survey
 from rowpy.ledger.entries import NOT_FAILURES, JobResult
 from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.planning.demand import demand_of
-from rowpy.planning.prices import charge
+from rowpy.planning.prices import charge, tidy
 from rowpy.reports.advice import TIMED_SECONDS, advise
 from rowpy.reports.measurements import Measured, measure
 
@@ -156,7 +156,7 @@ def _cost(context: Context, measured: Measured) -> float | None:
 
 
 def _total(amounts: list[float]) -> float | None:
-    return round(sum(amounts, 0.0), 6) if amounts else None
+    return tidy(sum(amounts, 0.0)) if amounts else None
 
 
 def _ratio(pairs: list[tuple[float, float]]) -> float | None:

@@ -84,6 +84,7 @@ CHANGES = {
     "directory": lambda project: shutil.rmtree(project.workspace / "c"),
     "workflow": lambda project: project.workflow(SWEEP.replace("echo", "/bin/echo")),
     "submission": lambda project: project.run("submit", "b", code=1),
+    "launchers": lambda project: project.launchers('[mpi.none]\nexecutable = "mpiexec"'),
     "cluster": lambda project: project.clusters(
         '[[cluster]]\nname = "new"\nscheduler = "bash"\nidentify.always = true'
     ),

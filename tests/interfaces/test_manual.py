@@ -90,7 +90,7 @@ def test_links_between_pages_resolve():
             target = path.parent / file if file else path
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{path.name}: {link}")
-    assert broken == []
+    assert not broken, "\n".join(broken)
 
 
 def test_the_templates_page(project):
