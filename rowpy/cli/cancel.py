@@ -31,7 +31,7 @@ def command(
     affected = {name for job in jobs for name in job.result.directories}
     if names and (sharing := sorted(affected - names)):
         others = counted(len(sharing), "other directory")
-        terminal.warn(f"That also stops {others} in those jobs: {some(sharing, 20)}.")
+        terminal.warn(f"The same jobs have {others}: {some(sharing, 20)}.")
     if not yes and not sys.stdout.isatty():
         raise Error("There is no terminal to ask on. Add --yes to cancel them.")
     if yes or terminal.confirm("Cancel them?"):

@@ -66,7 +66,7 @@ def _cancel_on_slurm(context: Context, jobs: list[OpenJob]) -> None:
     # Slurm soon forgets a job that never started, which would then look as if it had vanished.
     with suppress(LedgerError):
         for job in jobs:
-            if job.evidence.record is None and job.result.token != ROW_TOKEN:
+            if job.evidence.state == "PENDING" and job.result.token != ROW_TOKEN:
                 context.ledger.void(job.result.token, job.result.index)
 
 

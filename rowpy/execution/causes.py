@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache
 
 from rowpy.execution.context import Context
 from rowpy.execution.identity import Sightings
@@ -21,6 +22,17 @@ def add_accounting(context: Context, forgotten: list[Evidence], target: str | No
     # A job that was withdrawn before it started needs no explaining.
     cut_off = [job for job in forgotten if (not job.record.end if job.record else not job.void)]
     _match(context, cut_off, (usage.entry for usage in _usages(context, cut_off, target, False)))
+
+
+def add_missing_log_folders(context: Context, forgotten: list[Evidence]) -> None:
+    """A job whose log has no folder dies before its first line, and so leaves no trace."""
+    is_folder = cache(lambda path: os.path.isdir(os.path.join(context.workflow.root, path)))
+    for job in forgotten:
+        if job.entry is None and job.record is None and not job.void:
+            pattern = os.path.dirname(job.submission.log or "")
+            folder = pattern and log_path(job.submission, job.index, None, pattern)
+            if folder and not is_folder(folder):
+                job.clue = "could not start"
 
 
 def add_clues(context: Context, ended: list[Evidence], target: str | None) -> None:

@@ -8,7 +8,9 @@ import os
 import time
 from collections.abc import Collection
 
-from rowpy.execution.causes import add_accounting, add_clues
+from msgspec import structs
+
+from rowpy.execution.causes import add_accounting, add_clues, add_missing_log_folders
 from rowpy.execution.context import Context
 from rowpy.execution.identity import Sightings
 from rowpy.ledger.entries import Submission
@@ -34,7 +36,7 @@ class Gatherer:
         """Asks the queue, once for each Slurm cluster that has jobs."""
         self._context = context
         self.queue_error: str | None = None
-        self.queues: dict[str | None, Sightings] = {}
+        self._queues: dict[str | None, Sightings] = {}
         self._asked: set[tuple[str, str | None]] = set()
         """The tokens and ids that the queue has answered for."""
         self._me = user_name(os.getuid())
@@ -49,12 +51,14 @@ class Gatherer:
     ) -> list[Evidence]:
         """For each unsettled job that has any of the directories in `only`."""
         recorded = set(files.names_in(self._context.ledger.records_folder))
+        submissions = [self._identified(submission) for submission in submissions]
         found = [e for s in submissions for e in self._jobs_of(s, snapshot, recorded, only)]
         ended = [e for e in found if not e.live and _leaves_clues(e.submission)]
         for target in {evidence.submission.slurm_cluster for evidence in ended}:
             there = [e for e in ended if e.submission.slurm_cluster == target]
             forgotten = [e for e in there if e.entry is None and self._was_asked(e.submission)]
             add_accounting(self._context, forgotten, target)
+            add_missing_log_folders(self._context, forgotten)
             add_clues(self._context, there, target)
         return found
 
@@ -66,8 +70,16 @@ class Gatherer:
         except SchedulerError as error:
             self.queue_error = str(error)
         else:
-            self.queues[target] = Sightings(entries, self._context.workflow.root)
+            self._queues[target] = Sightings(entries, self._context.workflow.root)
             self._asked.update((s.token, s.job) for s in submissions if s.job)
+
+    def _identified(self, submission: Submission) -> Submission:
+        """An intent's job shows by its token, even while its id cannot be written down."""
+        queue = self._queues.get(submission.slurm_cluster)
+        if submission.job or queue is None or not (rows := queue.of(submission)):
+            return submission
+        self._asked.add((submission.token, rows[0].job))
+        return structs.replace(submission, job=rows[0].job)
 
     def _was_asked(self, submission: Submission) -> bool:
         return (submission.token, submission.job) in self._asked
@@ -81,7 +93,7 @@ class Gatherer:
     ) -> list[Evidence]:
         token, entries, found = submission.token, {}, []
         if self._was_asked(submission):
-            entries = self.queues[submission.slurm_cluster].by_task(submission)
+            entries = self._queues[submission.slurm_cluster].by_task(submission)
         here = is_here(self._context, submission)
         for index, directories in submission.tasks.items():
             entry, void = entries.get(index), snapshot.is_void(token, index)
@@ -104,7 +116,8 @@ class Gatherer:
 
     def _lives(self, evidence: Evidence, here: bool) -> bool:
         submission, record = evidence.submission, evidence.record
-        if evidence.void and record is None and submission.job:
+        unstarted = record is None and evidence.state in ("", "PENDING")
+        if evidence.void and unstarted and submission.job:
             return False
         if evidence.entry is not None:
             return evidence.entry.live

@@ -57,8 +57,6 @@ def observe_open_jobs(
     left_over = {s.token for s in snapshot.submissions} - snapshot.needed_tokens()
     if final or requeued or left_over or snapshot.rebuilt:
         _compact(context, snapshot, final, requeued, lock)
-    if lock is not None:
-        _cancel_void_jobs(context, gatherer, snapshot)
     return _activity(jobs, snapshot, gatherer.queue_error)
 
 
@@ -181,16 +179,3 @@ def _compact(
                 snapshot.summary.settled[result.token].discard(result.index)
             lock.confirm()
             context.ledger.compact(snapshot, [history_entry(job) for job in final])
-
-
-def _cancel_void_jobs(context: Context, gatherer: Gatherer, snapshot: Snapshot) -> None:
-    """A job that turned up after it was voided would only wait in order to exit."""
-    for target, queue in gatherer.queues.items() if snapshot.voids else ():
-        strays = [
-            entry.task_id
-            for token, entries in queue.by_token.items()
-            for entry in entries
-            if entry.state == "PENDING" and snapshot.is_void(token, entry.index or 0)
-        ]
-        with suppress(SchedulerError):
-            context.slurm.cancel(strays, target)

@@ -1,12 +1,17 @@
 """Settles an intent whose job id was never written down. The caller holds the lock."""
 
+import os
+from contextlib import suppress
+
 from msgspec import structs
 
 from rowpy.execution.context import Context
-from rowpy.execution.identity import Sightings
+from rowpy.execution.identity import Sightings, token_of
 from rowpy.ledger.entries import Submission
 from rowpy.ledger.records import read_record
+from rowpy.ledger.row_jobs import user_name
 from rowpy.support import files
+from rowpy.support.errors import LedgerError, SchedulerError
 
 
 def is_unconfirmed_here(context: Context, submission: Submission) -> bool:
@@ -39,8 +44,22 @@ def settle(context: Context, intent: Submission) -> Submission | None:
 
 def confirm(context: Context, intent: Submission, job: str) -> Submission:
     submission = structs.replace(intent, job=job)
-    context.ledger.write(submission)
+    try:
+        context.ledger.write(submission)
+    except LedgerError as error:
+        raise LedgerError(f"Slurm took job {job}, and rowpy will find it again. {error}") from None
     return submission
+
+
+def cancel_void_jobs(context: Context) -> None:
+    """A job that turned up after its token was voided would only wait in order to exit."""
+    tokens = {name for name in context.ledger.voids() if "." not in name}
+    if not tokens:
+        return
+    with suppress(SchedulerError):
+        queue = context.slurm.queue([user_name(os.getuid())], None)
+        strays = (e for e in queue if e.state == "PENDING" and token_of(e) in tokens)
+        context.slurm.cancel([entry.task_id for entry in strays], None)
 
 
 def _job_in_records(context: Context, intent: Submission) -> str | None:

@@ -37,9 +37,14 @@ def submit_to_slurm(
     """`receipt` is filled as jobs are accepted, so it is right after an error too."""
     with claim(context, plan, renderer, all_or_none) as claimed:
         receipt.dropped = claimed.dropped
+        recovery.cancel_void_jobs(context)
         sender = _Sender(context, claimed, receipt)
         for batch in claimed.batcher.batches(claimed.jobs):
-            sender.send_what_fits(batch)
+            try:
+                sender.send_what_fits(batch)
+            except KeyboardInterrupt:
+                context.feedback.warn("Some jobs may be queued. It is safe to submit again.")
+                raise
             done = len(receipt.jobs) + receipt.remaining
             context.feedback.progress("Submitting", done, len(claimed.jobs))
         receipt.remaining += claimed.batcher.orphans

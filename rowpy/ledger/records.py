@@ -32,9 +32,15 @@ class Record(Struct):
     signal: str = ""
     changed: int = 0
     restarted: bool = False
+    torn: bool = False
+    """A line did not read."""
     working: set[int] = field(default_factory=set)
     skipped: set[int] = field(default_factory=set)
     finished: dict[int, Event] = field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start is not None and self.end is not None and not self.torn
 
     def add(self, event: Event) -> None:
         self.changed = event.time
@@ -78,6 +84,7 @@ def parse_record(data: bytes, path: str) -> Record:
         except UNREADABLE as error:
             if not _was_interrupted(line, b"".join(lines[number : number + 1])):
                 raise DamageError(path, number, error) from None
+            record.torn |= bool(line)
             if event := _event_at_end_of(line):
                 record.add(event)
     return record

@@ -17,6 +17,7 @@ from rowpy.support import files
 from rowpy.support.errors import LedgerError
 
 BRIEF_SWEEP_SECONDS = 0.05
+VOID_SECONDS = 24 * 3600
 _SUBMISSION = msgspec.json.Decoder(Submission)
 _SUMMARY = msgspec.json.Decoder(Summary)
 
@@ -73,7 +74,7 @@ class Ledger:
             data = self._summary_bytes()
             submissions = [s for token in self.tokens() if (s := self.submission(token))]
             submissions.sort(key=lambda submission: submission.sequence)
-            voids = set(files.names_in(self._void_folder))
+            voids = self.voids()
             summary, rebuilt = self._summary(data)
             if data == self._summary_bytes():
                 return Snapshot(submissions, summary, voids, data, rebuilt, summary.generation)
@@ -84,6 +85,9 @@ class Ledger:
     def tokens(self) -> list[str]:
         names = files.names_in(f"{self.folder}/submissions")
         return [name[:-5] for name in names if name.endswith(".json") and name[0] != "."]
+
+    def voids(self) -> set[str]:
+        return set(files.names_in(self._void_folder))
 
     def submission(self, token: str) -> Submission | None:
         path = self.submission_path(token)
@@ -143,24 +147,28 @@ class Ledger:
             for name in files.names_in(self.records_folder):
                 if time.monotonic() > deadline:
                     break
-                if not (name.endswith(".damaged") or is_stored(name.partition(".")[0])):
+                token = name.lstrip(".").partition(".")[0]  # a draft's name starts with a dot
+                if not (name.endswith(".damaged") or is_stored(token)):
                     files.remove(f"{self.records_folder}/{name}")
 
     def _delete_unneeded(self, snapshot: Snapshot) -> None:
         needed = snapshot.needed_tokens()
-        spent = [s for s in snapshot.submissions if s.token not in needed]
-        for submission in spent:
-            files.remove(self.submission_path(submission.token))
+        for submission in snapshot.submissions:
+            if submission.token not in needed:
+                files.remove(self.submission_path(submission.token))
         for folder in (self.folder, f"{self.folder}/submissions", self.history.folder):
             files.remove_drafts(folder)
-        # A job with no submission exits too. Only a Slurm token's void has a further use: a job
-        # that turns up in the queue with it is cancelled.
-        local = {submission.token for submission in spent if submission.scheduler == "bash"}
+        # A job with no submission exits too. A token's void stays for a while all the same, so
+        # that a job which turns up in the queue with it can be cancelled.
         for name in snapshot.voids:
             token, _, index = name.partition(".")
-            if token in local or (index and token not in needed):
-                self.lift_void(name)
+            with suppress(FileNotFoundError):
+                if token not in needed and (index or self._age_of_void(name) > VOID_SECONDS):
+                    self.lift_void(name)
         self.sweep(BRIEF_SWEEP_SECONDS)
+
+    def _age_of_void(self, name: str) -> float:
+        return time.time() - os.path.getmtime(f"{self._void_folder}/{name}")
 
     def _summary_bytes(self) -> bytes | None:
         try:

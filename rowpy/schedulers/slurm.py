@@ -5,17 +5,28 @@ import re
 import time
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from math import inf
 
 from msgspec import Struct
 
 from rowpy.schedulers import environment, replies
-from rowpy.schedulers.calls import QUERY_SECONDS, SUBMIT_SECONDS, Reply, ask, call, time_limit
+from rowpy.schedulers.calls import (
+    NOT_RUN,
+    QUERY_SECONDS,
+    SUBMIT_SECONDS,
+    Reply,
+    ask,
+    call,
+    time_limit,
+)
 from rowpy.selection.queue import ENDED_STATES, QueueEntry
 from rowpy.support.errors import SchedulerError
 
 IDS_PER_CALL = 50
 SETTINGS_SECONDS = 10
 CLOCK_SKEW_SECONDS = 300
+SACCT_REST_SECONDS = 60
+"""After sacct fails. A database that hangs then costs a command one time limit, not several."""
 
 
 class Order(Struct, frozen=True):
@@ -30,6 +41,9 @@ class Order(Struct, frozen=True):
 
 class Slurm:
     """`target` is another cluster of the same site, as for --clusters; None is the local one."""
+
+    def __init__(self) -> None:
+        self._sacct_rests_until = -inf
 
     def submit(self, order: Order) -> Reply:
         return self._sbatch(order, ["--parsable"], time_limit(SUBMIT_SECONDS))
@@ -109,14 +123,19 @@ class Slurm:
         if "--test-only" in arguments:
             variables["SLURM_TIME_FORMAT"] = "%s"
         # Through a pipe, sbatch would queue half a script if rowpy were killed while writing it.
-        with tempfile.TemporaryFile() as script:
-            script.write(os.fsencode(order.script))
-            script.seek(0)
-            return call(command, variables, seconds, script, order.folder)
+        try:
+            with tempfile.TemporaryFile() as script:
+                script.write(os.fsencode(order.script))
+                script.seek(0)
+                return call(command, variables, seconds, script, order.folder)
+        except OSError as error:
+            return Reply(NOT_RUN, "", f"The script cannot be written in TMPDIR: {error.strerror}.")
 
     def _sacct(
         self, filters: list[str], since: float, target: str | None
     ) -> list[replies.Usage] | None:
+        if time.monotonic() < self._sacct_rests_until:
+            return None
         # Job ids are reused, so the window starts at the submission, less some clock skew.
         age = max(0, int(time.time() - since)) + CLOCK_SKEW_SECONDS
         command = ["sacct", "--parsable2", "--noheader", "--noconvert", f"--starttime=now-{age}"]
@@ -124,6 +143,7 @@ class Slurm:
         try:
             out = ask([*command, *filters, *_on(target)], environment.for_queries())
         except SchedulerError:
+            self._sacct_rests_until = time.monotonic() + SACCT_REST_SECONDS
             return None
         return replies.parse_accounting(out)
 

@@ -151,7 +151,7 @@ def _mark_unstarted(evidence: Evidence, verdict: Verdict, cause: Result | None) 
     record = evidence.record
     code = record.end.code if record and record.end else None
     ran_unseen = record is None and evidence.entry and evidence.entry.seconds_used > LAST_MINUTE
-    if cause and (ran_unseen or cause == "out of memory"):
+    if cause and (ran_unseen or cause in ("out of memory", "could not start")):
         result = cause
     elif evidence.state == "BOOT_FAIL" or (not cause and (code or evidence.state == "FAILED")):
         result = "could not start"
@@ -165,10 +165,11 @@ def _mark_unstarted(evidence: Evidence, verdict: Verdict, cause: Result | None) 
 def _unrecorded_work(
     evidence: Evidence, results: list[Result], products: Products, cause: Result | None
 ) -> list[int]:
-    """A failed job's record may have lost its last lines. New products then give it away."""
+    """A failed job's record may have lost some lines. New products then give the work away."""
     record, submission = evidence.record, evidence.submission
     ran = record is not None or (evidence.entry is not None and evidence.entry.seconds_used > 0)
-    if not ran or (record and record.end) or not (cause or evidence.state == "FAILED"):
+    failed = cause or evidence.state == "FAILED" or (record and record.end and record.end.code)
+    if not (ran and failed) or (record and record.is_whole):
         return []
     return [
         item

@@ -2,24 +2,38 @@
 
 import contextlib
 import itertools
+import os
 import random
 import shutil
 from collections import Counter
+from unittest import mock
 
 import pytest
 
 import rowpy
 from tests.support import saboteur
-from tests.support.project import SlurmProject
+from tests.support.project import Project, SlurmProject
 from tests.support.status import Counts
 from tests.support.sweep import FAIL, FORGETFUL_SQUEUE, Sweep
-from tests.support.waiting import wait_for_file
+from tests.support.waiting import wait_for_file, wait_until
 
 
 def strike(project, fault, step, *arguments):
     """Return the Result, or None if the command had fewer steps."""
     result = project.spawn(saboteur.command(fault, step, *arguments)).wait(code=None)
     return result if saboteur.STRUCK in result.stderr else None
+
+
+@contextlib.contextmanager
+def opened(project):
+    """The project in this process, which is quicker than a command for each step."""
+    with mock.patch.dict(os.environ, project.env, clear=True):
+        yield rowpy.Project.open(project.root)
+
+
+def submit_the_rest(project):
+    with opened(project) as api:
+        api.submit(api.plan())
 
 
 def assert_each_runs_once(slurm, sweeps):
@@ -46,27 +60,39 @@ def test_submit_struck_at_each_step(slurm, fault, codes):
             assert result.returncode in codes, result.stderr
             if fault == "SIGKILL":  # and so is the command that recovers
                 strike(project, fault, chance.randint(1, 20), "submit")
-            sweep.submit()
+            submit_the_rest(project)
             assert len(slurm.queue()) == 3 * step, result.stderr
         assert step > 15
         assert_each_runs_once(slurm, sweeps)
 
 
-def test_status_killed_at_each_step_of_moving_jobs_to_the_history(slurm_project, monkeypatch):
+def test_local_submit_killed_at_each_step():
+    for step in itertools.count(1):
+        with Project() as project:
+            sweep = Sweep(project, 2)
+            if not strike(project, "SIGKILL", step, "submit"):
+                break
+            with opened(project) as api:
+                wait_until(lambda api=api: not api.jobs(), "its job to end")
+            submit_the_rest(project)
+            assert sweep.runs() == Counter(sweep.names), f"step {step}"
+    assert step > 10
+
+
+def test_status_killed_at_each_step_of_moving_jobs_to_the_history(slurm_project):
     project, sweep = slurm_project, Sweep(slurm_project, 3)
     sweep.behave("d1", FAIL)
     sweep.submit()
     project.drain()
     state, before = project.root / ".rowpy", project.base / "before"
     shutil.copytree(state, before)
-    for name, value in project.env.items():
-        monkeypatch.setenv(name, value)
     for step in itertools.count(1):
         shutil.rmtree(state)
         shutil.copytree(before, state)
         if not strike(project, "SIGKILL", step, "show", "status"):
             break
-        failed = rowpy.Project.open(project.root).directories(action="work", status="failed")
+        with opened(project) as api:
+            failed = api.directories(action="work", status="failed")
         assert [(each.name, each.exit_code) for each in failed] == [("d1", 3)], f"step {step}"
         history = "".join(path.read_text() for path in state.glob("ledger/history/*.jsonl"))
         assert len(history.splitlines()) == 3, f"step {step}"
@@ -113,10 +139,10 @@ def test_next_submit_cancels_a_void_job_that_waits(slurm_project):
     sbatch = project.wrap("sbatch", f"kill -9 $PPID; {late}")
     sweep.submit(code=-9)
     sbatch.remove()
-    sweep.submit("-n", "3")
+    assert sweep.counts() == Counts(eligible=6)
     project.write("go")
     wait_for_file(project.root / "sent")
-    assert sweep.counts() == Counts(submitted=3, eligible=3)
+    assert sweep.counts() == Counts(eligible=6)
     sweep.submit()
     assert len(project.queue()) == 6
 
@@ -137,7 +163,7 @@ def test_ctrl_c_while_sbatch_hangs(slurm_project):
     submit = project.start("submit")
     wait_for_file(project.root / "sent")
     submit.interrupt()
-    assert "Interrupted" in submit.wait(code=130).stderr
+    assert "safe to submit again" in submit.wait(code=130).stderr
     sbatch.remove()
     sweep.submit()
     assert len(project.queue()) == 6

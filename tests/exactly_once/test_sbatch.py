@@ -12,7 +12,6 @@ echo "sbatch: error: Batch job submission failed: Socket timed out on send/recv 
 exit 1
 """
 ACCEPT = '"$REAL" "$@" >/dev/null\n'
-IMPATIENT = {"ROW_SLURM_TIMEOUT": "4"}
 
 ANSWERS_FOR_A_QUEUED_JOB = {
     "banners": 'echo "Welcome to Stampede3"; "$REAL" "$@"; echo "Quota: 91 of 100"',
@@ -24,7 +23,6 @@ ANSWERS_FOR_A_QUEUED_JOB = {
     "socket timeout": ACCEPT + TIMED_OUT,
     "failing wrapper": ACCEPT + 'echo "error: cannot write the audit log" >&2; exit 1',
     "crash": ACCEPT + "kill -SEGV $$",
-    "hang": ACCEPT + "sleep 600",
 }
 
 
@@ -37,7 +35,7 @@ def test_whatever_sbatch_answers_an_accepted_job_is_known_by_its_id(any_site, an
     project, sweep = any_site, Sweep(any_site)
     project.slurm.pause()
     sbatch = project.wrap("sbatch", ANSWERS_FOR_A_QUEUED_JOB[answer])
-    first = sweep.submit(env=IMPATIENT)
+    first = sweep.submit()
     assert ("ends in 3 days" in first.stderr) == (answer == "notice")
     sweep.submit()
     assert sbatch.count == 1
@@ -45,12 +43,19 @@ def test_whatever_sbatch_answers_an_accepted_job_is_known_by_its_id(any_site, an
     assert len(project.queue()) == 6
 
 
-@pytest.mark.parametrize("fault", [TIMED_OUT, "sleep 600"], ids=["socket timeout", "hang"])
-def test_an_unclear_answer_for_a_job_that_never_arrived(any_site, fault):
+def test_an_sbatch_that_hangs_after_slurm_took_the_job(slurm_project):
+    project, sweep = slurm_project, Sweep(slurm_project)
+    project.wrap("sbatch", ACCEPT + "sleep 600")
+    assert "no answer in 4 s" in sweep.submit(env={"ROW_SLURM_TIMEOUT": "4"}).stderr
+    sweep.submit()
+    sweep.assert_each_runs_once()
+
+
+def test_an_unclear_answer_for_a_job_that_never_arrived(any_site):
     project, sweep = any_site, Sweep(any_site, 3)
     project.slurm.pause()
-    project.wrap("sbatch", f'if ((CALL == 2)); then\n{fault}\nfi\nexec "$REAL" "$@"')
-    said = sweep.submit("--no-array", code=1, env=IMPATIENT).stderr
+    project.wrap("sbatch", f'if ((CALL == 2)); then\n{TIMED_OUT}\nfi\nexec "$REAL" "$@"')
+    said = sweep.submit("--no-array", code=1).stderr
     assert "Submit again" in said and "Slurm took 1 job" in said
     assert sweep.counts() == Counts(submitted=1, eligible=2)
     sweep.submit()

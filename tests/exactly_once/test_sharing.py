@@ -137,6 +137,15 @@ def test_a_user_who_cannot_write_can_look_but_not_submit(slurm_project, other_us
     assert not project.queue()
 
 
+def test_a_user_who_cannot_write_sees_the_jobs_of_a_killed_submit(slurm_project, other_user):
+    project, sweep = slurm_project, Sweep(slurm_project, 2)
+    project.slurm.pause()
+    project.wrap("sbatch", '"$REAL" "$@"; kill -9 $PPID')
+    sweep.submit(code=-9)
+    listed = project.run("show", "jobs", "--short", user=other_user).lines
+    assert sorted(listed) == sorted(job.id for job in project.queue()) != []
+
+
 def test_jobs_that_private_data_hides_count_as_live(slurm_project, other_user):
     project, sweep = slurm_project, Sweep(slurm_project, 2)
     project.slurm.pause()

@@ -1,11 +1,15 @@
 """Real failures on a real Slurm, each with its cause."""
 
 import json
+import os
 import shutil
 import sys
+import time
 
 import pytest
 
+from tests.support.project import SlurmProject
+from tests.support.sandbox import temporary_sandbox
 from tests.support.status import Counts
 from tests.support.sweep import DOWN, FAIL, FORGETFUL_SQUEUE, NO_PRODUCT, WAIT, Sweep
 from tests.support.waiting import wait_until
@@ -51,6 +55,34 @@ def test_out_of_memory(any_site):
     assert causes_early_and_late(sweep) == {"d1": "out of memory"}
 
 
+def test_out_of_memory_in_one_step_of_a_job_that_goes_on(any_site):
+    keys = "resources.memory_per_cpu_mb = 80"
+    sweep = Sweep(any_site, 3, size=3, keys=keys)
+    sweep.behave("d0", FAIL), sweep.behave("d1", HOG.replace("; ", "; exec srun ", 1))
+    sweep.submit("--keep-going")
+    any_site.drain()
+    causes = causes_early_and_late(sweep)
+    assert (causes["d0"], causes["d1"]) == ("exit code", "out of memory")
+
+
+def test_one_command_for_all_directories(slurm_project):
+    project, sweep = slurm_project, Sweep(slurm_project, 3, size=3)
+    command = "(for d in {directories}; do bash step.sh $d || exit; done)"
+    project.workflow(sweep.workflow.replace("bash step.sh {directory}", command))
+    sweep.behave("d1", "exit 3")
+    sweep.submit()
+    project.drain()
+    assert sweep.causes() == {"d1": "exit code", "d2": "exit code"}
+    sweep.behave("d1", ""), sweep.behave("d2", WAIT)
+    sweep.submit()
+    sweep.wait_until_waiting("d2")
+    assert sweep.counts() == Counts(completed=1, submitted=2)
+    os.utime(project.workspace / "d1/out", (time.time() + 5,) * 2)
+    os.utime(project.workspace / "d2/out", (time.time() + 70,) * 2)  # a minute later
+    project.slurm.cancel_all()
+    assert sweep.causes() == {"d2": "cancelled"}
+
+
 def test_time_limit(slurm_project, slurm_project_without_accounting):
     """Both sites at once, because Slurm looks at time limits only twice a minute."""
     sweeps = [Sweep(p, 6, size=3) for p in (slurm_project, slurm_project_without_accounting)]
@@ -87,18 +119,24 @@ def test_node_failure(any_site):
     node = project.show_job(project.queue()[0].id)["BatchHost"]
     project.slurm.run("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
     project.drain()
-    assert sweep.causes() == {"d0": "node failure"}
-    sweep.release("d0")
+    wait_until(lambda: "NODE FAILURE" in project.run("logs", "d0").stdout, "slurmd to end the job")
+    assert causes_early_and_late(sweep) == {"d0": "node failure"}
 
 
-def test_preempted(slurm_project):
-    project, sweep = slurm_project, Sweep(slurm_project, 1)
-    sweep.behave("d0", WAIT)
-    sweep.submit()
-    sweep.wait_until_waiting("d0")
-    project.slurm.cancel_all()
-    project.wrap("squeue", '"$REAL" "$@" | sed s/CANCELLED/PREEMPTED/')
-    assert sweep.causes() == {"d0": "preempted"}
+@pytest.mark.usefixtures("slurm_without_accounting")  # skips the test where Slurm cannot start
+def test_preempted():
+    with temporary_sandbox(accounting=False) as slurm, SlurmProject(slurm) as project:
+        with slurm.conf.open("a") as conf:
+            conf.write("PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n")
+            conf.write("PartitionName=urgent Nodes=cpu[1-2] PriorityTier=2\n")
+        slurm.run("scontrol", "reconfigure")
+        sweep = Sweep(project, 1)
+        sweep.behave("d0", WAIT)
+        sweep.submit()
+        sweep.wait_until_waiting("d0")
+        project.shell("sbatch --partition=urgent --nodes=2 --ntasks=16 --wrap true")
+        project.drain()
+        assert causes_early_and_late(sweep) == {"d0": "preempted"}
 
 
 def test_could_not_start_for_want_of_a_log_folder(any_site):
@@ -109,7 +147,7 @@ def test_could_not_start_for_want_of_a_log_folder(any_site):
     (project.root / "logs/work").rmdir()
     project.slurm.resume()
     project.drain()
-    assert sweep.causes() == dict.fromkeys(sweep.names, "could not start")
+    assert causes_early_and_late(sweep) == dict.fromkeys(sweep.names, "could not start")
     assert "signal 53" in project.run("logs", "d0", code=1).stderr
 
 
@@ -163,8 +201,9 @@ def test_accounting_that_comes_back_explains_a_lost_job(slurm_project, fault):
     sweep.submit()
     project.drain()
     project.wrap("squeue", FORGETFUL_SQUEUE)
-    project.wrap("sacct", fault)
+    sacct = project.wrap("sacct", fault)
     assert sweep.counts(env={"ROW_SLURM_TIMEOUT": "3"}) == Counts(eligible=1, failed=1)
+    assert sacct.count == 1
     project.wrap("sacct", '"$REAL" "$@" | sed s/FAILED/NODE_FAIL/')
     wait_until(lambda: sweep.causes() == {"d0": "node failure"}, "accounting's word")
 
@@ -172,7 +211,8 @@ def test_accounting_that_comes_back_explains_a_lost_job(slurm_project, fault):
 def test_accounting_that_answers_for_an_older_job_with_the_same_id(slurm_project):
     project, sweep = slurm_project, Sweep(slurm_project, 1)
     older = project.shell("sbatch --parsable --wait --wrap 'exit 9'", code=9).stdout.strip()
-    wait_until(lambda: "FAILED" in project.slurm.run("sacct", "-j", older), "accounting")
+    row = ("sacct", "--allocations", f"--jobs={older}")
+    wait_until(lambda: {"wrap", "FAILED"} <= set(project.slurm.run(*row).split()), "accounting")
     [job] = json.loads(sweep.submit("--json").stdout)["submitted"]
     project.drain()
     project.wrap("squeue", FORGETFUL_SQUEUE)
@@ -186,12 +226,11 @@ def test_accounting_that_answers_for_an_older_job_with_the_same_id(slurm_project
 def test_accounting_outranks_the_record_of_a_job_that_the_queue_forgot(slurm_project):
     project, sweep = slurm_project, Sweep(slurm_project, 1, keys=NO_LOG)
     sweep.behave("d0", FAIL)
-    [job] = json.loads(sweep.submit("--json").stdout)["submitted"]
+    sweep.submit()
     project.drain()
-    wait_until(lambda: "FAILED" in project.slurm.run("sacct", "-Xj", job["id"]), "accounting")
     project.wrap("squeue", FORGETFUL_SQUEUE)
     project.wrap("sacct", '"$REAL" "$@" | sed s/FAILED/OUT_OF_MEMORY/')
-    assert sweep.causes() == {"d0": "out of memory"}
+    wait_until(lambda: sweep.causes() == {"d0": "out of memory"}, "accounting's word")
 
 
 def test_a_product_that_is_being_written_does_not_count(slurm_project):

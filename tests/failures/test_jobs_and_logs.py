@@ -74,7 +74,7 @@ def test_cancel_names_the_other_directories_and_asks(slurm_project):
     for answer, left in [("n\n", 2), ("y\n", 1)]:
         terminal = project.start("cancel", "d4", terminal=True)
         terminal.expect("[y/N]")
-        assert "2 other directories in those jobs: d3, d5" in terminal.output()[0]
+        assert "2 other directories: d3, d5" in terminal.output()[0]
         terminal.type(answer)
         terminal.wait()
         assert len(project.queue()) == left

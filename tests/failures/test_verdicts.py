@@ -164,4 +164,6 @@ def test_a_job_that_never_started_marks_nothing_unless_it_failed():
 def test_new_products_give_away_work_that_a_failed_jobs_record_lacks():
     disk = {"a": STARTED, "b": ENDED, "c": SUBMITTED - 5}
     assert results([START, *ran(0)], disk, state="FAILED") == [OK, "lost", UNREACHED]
+    assert results([*ran(2), end(2)], disk) == ["lost", "lost", OK]
+    assert results([START, *ran(0, code=3), end(2)], disk) == ["exit code", UNREACHED, UNREACHED]
     assert results(None, "a", state="CANCELLED", used=5) == ["cancelled", UNREACHED, UNREACHED]

@@ -112,6 +112,7 @@ def test_any_record_is_read_or_refused(data):
 def test_an_append_that_was_interrupted_proves_nothing_and_hides_nothing(rest, ended):
     record = parse_record(START + BEGIN + rest, "record")
     assert (record.working, record.finished, record.end is not None) == ({0}, {}, ended)
+    assert not record.is_whole
 
 
 def test_files_cut_short_while_jobs_wait_stop_submit(slurm_project):
@@ -140,10 +141,11 @@ def test_when_nothing_can_be_written_status_works_and_submit_stops(slurm_project
     project, sweep = slurm_project, Sweep(slurm_project, 2)
     sweep.submit("d0")
     project.drain()
-    full = "set -o pipefail; (ulimit -f 0; rowpy {}) 2>&1 | cat"
-    completed = project.shell(full.format("show directories -a work --completed --short"))
+    full = "set -o pipefail; (ulimit -f {}; rowpy {}) 2>&1 | cat"
+    completed = project.shell(full.format(0, "show directories -a work --completed --short"))
     assert completed.lines == ["d0"]
-    assert "Cannot write the ledger" in project.shell(full.format("submit"), code=1).stdout
+    assert "Cannot write the ledger" in project.shell(full.format(0, "submit"), code=1).stdout
+    assert "script cannot be written" in project.shell(full.format(2, "submit"), code=1).stdout
     assert not project.queue()
     sweep.submit()
     sweep.assert_each_runs_once()

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from unittest import mock
 
 from hypothesis import given
@@ -50,6 +51,14 @@ def test_a_lost_summary_is_worked_out_again_from_the_history(entries):
         os.remove(f"{ledger.folder}/summary.json")
         ledger.compact(ledger.read(), [])
         assert ledger.read().summary == structs.replace(stored, generation=2)
+
+
+def test_a_void_outlives_its_submission_by_a_day(tmp_path):
+    ledger = Ledger(str(tmp_path))
+    ledger.void("old"), ledger.void("new"), ledger.void("new", 3)
+    os.utime(f"{ledger.folder}/void/old", (time.time() - 25 * 3600,) * 2)
+    ledger.compact(ledger.read(), [])
+    assert ledger.voids() == {"new"}
 
 
 def test_a_generation_that_a_killed_writer_left_is_replaced(tmp_path):

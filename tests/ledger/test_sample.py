@@ -1,6 +1,8 @@
 """Every release opens a ledger of format 1."""
 
 import json
+import re
+import time
 
 import pytest
 
@@ -35,6 +37,15 @@ def test_statuses(project, with_summary):
     for _ in range(2):  # the first look moves the ended job into the history
         listing = json.loads(project.run("show", "directories", "-a", "work", "--json").stdout)
         assert {d["name"]: (d["status"], d["cause"]) for d in listing["directories"]} == EXPECTED
+
+
+@pytest.mark.parametrize(("age", "submitted"), [(3 * 3600, 4), (3 * 3600 + 120, 2)])
+def test_a_job_on_another_cluster_is_live_until_its_walltime_has_passed(project, age, submitted):
+    folder = install_sample(project)
+    for path in [*folder.glob("submissions/*"), *folder.glob("records/*")]:
+        text = path.read_text().replace('"custom_time":true,', "")
+        path.write_text(re.sub(r'"time":[0-9.]+', f'"time":{time.time() - age:.0f}', text))
+    assert project.status()["work"].submitted == submitted
 
 
 def test_history_intents_and_voids(project):
