@@ -27,32 +27,35 @@ class Capacity:
         self._slots = most_jobs or machine.cores
         self._cores, self._memory_mb = machine.cores, machine.memory_mb
         self._gpus = list(machine.gpus.ids)
-        self._strays: list[Request] = []
+        self._others = Share(0, 0, [])
 
     @property
     def has_room(self) -> bool:
-        return self._slots > len(self._strays) and self._free_cores > 0
+        return self._slots > 0 and self._cores > self._others.cores
 
-    def leave_room_for(self, strays: Iterable[Request]) -> None:
-        """The running jobs that were not admitted here, in place of those given before."""
-        self._strays = list(strays)
+    def leave_room_for(self, others: list[Share]) -> None:
+        """What the jobs hold that another rowpy started. It replaces the last such list."""
+        self._others = Share(
+            sum(share.cores for share in others),
+            sum(share.memory_mb for share in others),
+            [gpu for share in others for gpu in share.gpus],
+        )
 
     def take(self, request: Request) -> Share | None:
-        """None while the job does not fit beside the others."""
-        # Which GPUs a stray has is not known, so none is free until it ends.
-        gpus = [] if any(stray.gpus for stray in self._strays) else self._gpus
-        share = Share(request.cpus, _memory_mb(request), gpus[: request.gpus])
-        if not (
-            self.has_room
-            and share.cores <= self._free_cores
-            and share.memory_mb <= self._memory_mb - sum(map(_memory_mb, self._strays))
-            and len(share.gpus) == request.gpus
+        """None while the job does not fit beside those that run."""
+        free_gpus = [gpu for gpu in self._gpus if gpu not in self._others.gpus]
+        share = share_of(request, free_gpus[: request.gpus])
+        if (
+            not self._slots
+            or share.cores > self._cores - self._others.cores
+            or share.memory_mb > max(0, self._memory_mb - self._others.memory_mb)
+            or len(share.gpus) < request.gpus
         ):
             return None
         self._slots -= 1
         self._cores -= share.cores
         self._memory_mb -= share.memory_mb
-        del self._gpus[: request.gpus]
+        self._gpus = [gpu for gpu in self._gpus if gpu not in share.gpus]
         return share
 
     def give_back(self, share: Share) -> None:
@@ -64,9 +67,9 @@ class Capacity:
     def variables(self, shape: Shape, share: Share) -> dict[str, str]:
         return _variables(self.machine, shape, share.gpus)
 
-    @property
-    def _free_cores(self) -> int:
-        return self._cores - sum(stray.cpus for stray in self._strays)
+
+def share_of(request: Request, gpus: list[str]) -> Share:
+    return Share(request.cpus, _memory_mb(request), gpus)
 
 
 def require_possible(machine: Machine, shape: Shape) -> None:

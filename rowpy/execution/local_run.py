@@ -1,18 +1,19 @@
 """`run` on this machine: keep the cores busy with whatever has become ready."""
 
+import os
 import time
 from collections import deque
+from collections.abc import Iterator
 
 from rowpy.execution.batching import Draft
-from rowpy.execution.capacity import Capacity, Share, require_possible
+from rowpy.execution.capacity import Capacity, Share, require_possible, share_of
 from rowpy.execution.local_jobs import LocalJobs
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.rounds import Rounds
 from rowpy.execution.tally import RunSummary
 from rowpy.ledger.entries import Request
+from rowpy.schedulers.machine import shares_cores_with
 from rowpy.scripts.rendering import Renderer
-from rowpy.selection.status import Survey
-from rowpy.support import processes
 from rowpy.support.errors import PlanError, WorkspaceError
 
 BUSY_TO_LOOKING = 15
@@ -74,12 +75,22 @@ class LocalRun:
         plan = self._rounds.next_plan()
         if not self._has_jobs:
             self._local.require_all_started(plan.survey)
-        self._capacity.leave_room_for(_orphans(plan.survey))
+        self._capacity.leave_room_for(list(self._others_shares()))
         for shape in {job.shape for job in plan.jobs}:
             require_possible(self._capacity.machine, shape)
         for draft in self._local.claim(plan, receipt) if plan.jobs else ():
             step = plan.workflow.depths[draft.submission.action]
             self._waiting.setdefault((step, draft.submission.request), deque()).append(draft)
+
+    def _others_shares(self) -> Iterator[Share]:
+        """Those of the jobs that another rowpy, perhaps since killed, has running here."""
+        machine = self._capacity.machine
+        for job in self._rounds.all_live_jobs():
+            submission, record = job.evidence.submission, job.evidence.record
+            is_others = job.here and submission.pid != os.getpid()
+            if is_others and record and record.start and shares_cores_with(record.start.pid):
+                gpus = machine.gpus_held_by(record.start.pid) if submission.request.gpus else []
+                yield share_of(submission.request, gpus)
 
     def _start_what_fits(self) -> None:
         # Later steps come first, so that a directory's work is finished before more is begun.
@@ -93,13 +104,3 @@ class LocalRun:
                 self._rounds.summary.jobs += 1
             if not drafts:
                 del self._waiting[step, request]
-
-
-def _orphans(survey: Survey) -> list[Request]:
-    """The jobs that a killed rowpy left running here."""
-    started = (
-        job.evidence.submission
-        for job in survey.activity.live_jobs
-        if job.here and job.evidence.record
-    )
-    return [one.request for one in started if not processes.is_alive(one.pid, one.time)]

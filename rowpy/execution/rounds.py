@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rowpy.config.actions import Action
 from rowpy.execution.context import Context
 from rowpy.execution.proposing import plan_of, survey_for
-from rowpy.execution.surveying import Scope
+from rowpy.execution.surveying import Scope, observe
 from rowpy.execution.tally import RunSummary, Tally
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
@@ -50,6 +50,11 @@ class Rounds:
 
     def is_waiting(self) -> bool:
         return any(job.here for job in awaited_jobs(self._survey, self._actions))
+
+    def all_live_jobs(self) -> list[OpenJob]:
+        """A survey of named directories leaves out the jobs on the others."""
+        is_complete = self._scope.names is None
+        return (self._survey.activity if is_complete else observe(self.context)).live_jobs
 
     def warn_once(self, message: str) -> None:
         if message not in self._warned:

@@ -55,6 +55,20 @@ class Machine(Struct, frozen=True):
             gpu_memory_mb=self.gpus.memory_mb,
         )
 
+    def gpus_held_by(self, pid: int) -> list[str]:
+        """The ids that another job's shell was given; all of them, where that cannot be seen."""
+        with suppress(psutil.Error, KeyError, IndexError):
+            return psutil.Process(pid).environ()[self.gpus.variables[0]].split(",")
+        return list(self.gpus.ids)
+
+
+def shares_cores_with(pid: int) -> bool:
+    """False for a process in another allocation, or one that taskset has put elsewhere."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return not os.sched_getaffinity(pid).isdisjoint(os.sched_getaffinity(0))
+    return True
+
 
 def this_machine(wants_gpus: bool) -> Machine:
     """Inside a Slurm allocation or a container, only its share."""
