@@ -1,11 +1,18 @@
 """What a chain's jobs do when they start, on this machine and on Slurm."""
 
-from tests.jobs.steps import GATHER, action, attempts, fail, groups, hold, wait_for_start
+from tests.jobs.steps import (
+    BY_KIND,
+    GATHER,
+    VALUES,
+    action,
+    attempts,
+    fail,
+    groups,
+    hold,
+    wait_for_start,
+)
 from tests.support.project import SlurmProject
 from tests.support.status import Counts
-
-BY_KIND = ('group.sort_by = ["/kind"]', "group.split_by_sort_key = true")
-VALUES = '[workspace]\nvalue_file = "value.json"\n'
 
 
 def finish_chain(project, local_code):

@@ -1,8 +1,15 @@
 """Workflows whose commands a test can watch, hold up and make fail."""
 
 import json
+import os
+import sys
+
+import pytest
 
 from tests.support.waiting import wait_for_file
+
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+needs_two_cores = pytest.mark.skipif(CORES < 2, reason="jobs side by side need two cores")
 
 # Fails where the directory holds fail-ACTION, after writing the product as a real crash might.
 WORK = """\
@@ -17,6 +24,8 @@ GATHER = """\
 for d in {directories}; do echo {directories} > "workspace/$d/$ACTION_NAME"; done
 echo {directories} >> "groups-$ACTION_NAME"
 """
+VALUES = '[workspace]\nvalue_file = "value.json"\n'
+BY_KIND = ('group.sort_by = ["/kind"]', "group.split_by_sort_key = true")
 
 
 def action(name, *settings, after=(), command=WORK, size=1):

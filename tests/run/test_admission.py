@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rowpy.execution.capacity import Capacity
+from rowpy.execution.capacity import Capacity, Share
 from rowpy.ledger.entries import Request
 from rowpy.schedulers.machine import Gpus, Machine
 
@@ -23,43 +23,34 @@ requests = st.builds(
 )
 # A request is a job that wants to start, and a number picks one that ends.
 events = st.lists(requests | st.integers(0, 7), min_size=10, max_size=40)
-
-
-def fit_together(jobs, machine, most_jobs):
-    memory = sum((job.memory_mb or 0) * (job.gpus or job.cpus) for job in jobs)
-    return (
-        len(jobs) <= (most_jobs or len(jobs))
-        and sum(job.cpus for job in jobs) <= machine.cores
-        and sum(job.gpus for job in jobs) <= len(machine.gpus.ids)
-        and memory <= machine.memory_mb
-    )
+others_shares = st.builds(
+    Share, st.integers(1, 3), st.integers(0, 300), st.lists(st.sampled_from("adz"), max_size=2)
+)
 
 
 @settings(max_examples=200)
-@given(machines, st.none() | st.integers(1, 9), st.lists(requests, max_size=2), events)
-def test_a_job_is_admitted_exactly_when_it_fits(machine, most_jobs, strays, events):
+@given(machines, st.none() | st.integers(1, 9), st.lists(others_shares, max_size=2), events)
+def test_a_job_is_admitted_exactly_when_it_fits(machine, most_jobs, others, events):
     capacity = Capacity(machine, most_jobs)
-    capacity.leave_room_for(strays)
-    strays_have_gpus = any(stray.gpus for stray in strays)
+    capacity.leave_room_for(others)
     running = []
     for event in events:
         if isinstance(event, int):
             if running:
-                capacity.give_back(running.pop(event % len(running))[1])
+                capacity.give_back(running.pop(event % len(running)))
             continue
+        held = others + running
+        free_gpus = set(machine.gpus.ids) - {gpu for share in held for gpu in share.gpus}
+        memory = (event.memory_mb or 0) * (event.gpus or event.cpus)
+        fits = (
+            len(running) != most_jobs
+            and event.cpus + sum(share.cores for share in held) <= machine.cores
+            and (not memory or memory + sum(s.memory_mb for s in held) <= machine.memory_mb)
+            and event.gpus <= len(free_gpus)
+        )
         share = capacity.take(event)
-        together = [*strays, *(request for request, _ in running), event]
-        if strays_have_gpus:  # which ones is not known, so only a job with none may join
-            fits = not event.gpus and fit_together(together, with_endless_gpus(machine), most_jobs)
-        else:
-            fits = fit_together(together, machine, most_jobs)
         assert (share is not None) == fits
         if share:
-            running.append((event, share))
-            assert len(share.gpus) == event.gpus
-        held = [gpu for _, share in running for gpu in share.gpus]
-        assert len(held) == len(set(held)) and set(held) <= set(machine.gpus.ids)
-
-
-def with_endless_gpus(machine):
-    return Machine(machine.cores, machine.memory_mb, Gpus(("",) * 99))
+            assert (share.cores, share.memory_mb) == (event.cpus, memory)
+            assert len(free_gpus.intersection(share.gpus)) == len(share.gpus) == event.gpus
+            running.append(share)

@@ -1,7 +1,9 @@
 """What `run` does alike on this machine and on Slurm."""
 
 from tests.jobs.steps import (
+    BY_KIND,
     GATHER,
+    VALUES,
     WORK,
     action,
     attempts,
@@ -9,6 +11,7 @@ from tests.jobs.steps import (
     failure_rows,
     groups,
     hold,
+    needs_two_cores,
     release,
     run_arguments,
     wait_for_start,
@@ -16,8 +19,6 @@ from tests.jobs.steps import (
 from tests.support.status import Counts
 from tests.support.waiting import wait_until
 
-VALUES = '[workspace]\nvalue_file = "value.json"\n'
-BY_KIND = ('group.sort_by = ["/kind"]', "group.split_by_sort_key = true")
 NO_GRACE = "retry.grace = '0s'"
 
 
@@ -60,6 +61,7 @@ def test_a_command_that_fails_with_all_its_products_still_fails_the_run(anywhere
     assert "exit code 4" in failure_rows(anywhere.run(*run_arguments(), code=1))["a", "d0"]
 
 
+@needs_two_cores
 def test_a_group_is_held_back_until_no_directory_is_on_its_way_to_it(anywhere):
     anywhere.workflow(
         VALUES

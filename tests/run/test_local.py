@@ -7,11 +7,13 @@ import psutil
 import pytest
 
 from tests.jobs.steps import (
+    CORES,
     WORK,
     action,
     attempts,
     failure_rows,
     hold,
+    needs_two_cores,
     release,
     wait_for_start,
 )
@@ -20,15 +22,12 @@ from tests.support.status import Counts
 from tests.support.waiting import wait_for_file
 
 RUN = ("run", "--cluster=none")
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
 MEMORY_MB = psutil.virtual_memory().total >> 20
 # A job is on the list for longer than another takes to start, so one too many would show.
 COUNTED = """\
 echo "+ $CUDA_VISIBLE_DEVICES" >> events; sleep 0.3; echo "- $CUDA_VISIBLE_DEVICES" >> events
 touch workspace/{directory}/$ACTION_NAME
 """
-
-needs_two_cores = pytest.mark.skipif(CORES < 2, reason="jobs side by side need two cores")
 
 
 def most_at_once(project):
@@ -185,6 +184,21 @@ def test_the_job_of_a_killed_run_still_holds_its_share(project):
     release(project, "a", "d0")
     second.wait()
     assert most_at_once(project) == 1
+
+
+@needs_two_cores
+def test_a_second_run_leaves_the_first_its_gpu(project):
+    command = 'echo "$CUDA_VISIBLE_DEVICES" > gpus-{directory}\n' + WORK
+    project.workflow(action("a", "resources.gpus_per_process = 1", command=command))
+    project.directories(2)
+    hold(project, "a", "d0")
+    two_gpus = {"CUDA_VISIBLE_DEVICES": "0,1"}
+    first = project.start(*RUN, "d0", env=two_gpus)
+    wait_for_start(project, "a", "d0")
+    project.run(*RUN, "d1", env=two_gpus)
+    release(project, "a", "d0")
+    first.wait()
+    assert (project.read("gpus-d0"), project.read("gpus-d1")) == ("0\n", "1\n")
 
 
 def test_a_lost_job_is_retried(project):
