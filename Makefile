@@ -10,8 +10,10 @@ BENCH_ARGS ?=
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
+# An editable install has no bytecode of its own, and compiling it would double each start-up.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint bench clean
+.PHONY: help demo test lint bench soak clean
 # Two installs into one environment would collide.
 .NOTPARALLEL:
 
@@ -19,7 +21,8 @@ help:
 	@echo "make demo    run the parameter sweep in examples/sweep on this machine"
 	@echo "make test    run the tests (PYTEST_ARGS='-m \"not slurm\"' for the quick ones)"
 	@echo "make lint    check style, types, imports and the golden job scripts"
-	@echo "make bench   run the benchmarks"
+	@echo "make bench   run the benchmarks (BENCH_ARGS=--help lists the parts and sizes)"
+	@echo "make soak    kill 200 submitters at random on a private Slurm, and count the runs"
 	@echo "make clean   remove all that the other targets made"
 
 demo: $(VENV)/.has-rowpy
@@ -46,6 +49,9 @@ lint: $(VENV)/.has-lint
 
 bench: $(VENV)/.has-rowpy
 	$(VENV)/bin/python -m benchmarks $(BENCH_ARGS)
+
+soak: $(VENV)/.has-test
+	$(VENV)/bin/python -m benchmarks.soak
 
 clean:
 	rm -rf $(VENV) build dist .hypothesis .*_cache

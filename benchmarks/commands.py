@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from benchmarks.projects import SHAPES, sweep
+from benchmarks.projects import SHAPES
 from benchmarks.timing import ROWPY, Bench, Cost, duration, median, print_head, print_row
 
 COMMANDS = {
@@ -22,19 +22,19 @@ COLUMNS = (*COMMANDS, "memory of status", "`find`")
 def by_size(bench: Bench, sizes: list[int]) -> None:
     print_head("By size", "directories", "program", *COLUMNS)
     for size in sizes:
-        _compare(bench, f"{size:,}", sweep(bench.folder, "sweep", size))
+        _compare(bench, f"{size:,}", bench.sweep(size))
 
 
 def by_shape(bench: Bench, size: int) -> None:
     print_head(f"By shape, at {size:,} directories", "shape", "program", *COLUMNS)
     for shape in list(SHAPES)[1:]:
-        _compare(bench, shape, sweep(bench.folder, shape, size))
+        _compare(bench, shape, bench.sweep(size, shape))
 
 
 def named_directories(bench: Bench, sizes: list[int]) -> None:
     print_head("Naming 5 directories", "directories", "status", "plan")
     for size in sizes:
-        project = sweep(bench.folder, "sweep", size)
+        project = bench.sweep(size)
         names = [path.name for path, _ in zip((project / "workspace").iterdir(), range(5))]
         costs = [
             bench.typical(project, ROWPY, *command.split(), *names)
@@ -44,7 +44,7 @@ def named_directories(bench: Bench, sizes: list[int]) -> None:
 
 
 def start_up(bench: Bench) -> None:
-    project = sweep(bench.folder, "sweep", 100)
+    project = bench.sweep(100)
     commands = {
         "`python -c pass`": [sys.executable, "-c", "pass"],
         '`python -c "import click"`': [sys.executable, "-c", "import click"],

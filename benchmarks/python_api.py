@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-from benchmarks.projects import sweep
 from benchmarks.timing import Bench, duration, print_head, print_row
 
 CALLS = ("status()", "directories(action='sample')", "plan()")
@@ -27,7 +26,7 @@ def measure(bench: Bench, sizes: list[int]) -> None:
         for kind in ("plain", "threads"):
             output = subprocess.check_output(
                 [sys.executable, "-c", _PROGRAM, kind, str(bench.runs), *CALLS],
-                cwd=sweep(bench.folder, "sweep", size),
+                cwd=bench.sweep(size),
                 env=bench.variables,
             )
             print_row(f"{size:,}", kind, *map(duration, json.loads(output)))

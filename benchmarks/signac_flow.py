@@ -4,7 +4,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
-from benchmarks.projects import SHAPES, sweep
+from benchmarks.projects import SHAPES
 from benchmarks.timing import ROWPY, Bench, duration, print_head, print_row
 
 _PROGRAM = """
@@ -32,7 +32,7 @@ def measure(bench: Bench, size: int) -> None:
     if not find_spec("flow"):
         print("\nsignac-flow is not installed, so it is left out.")
         return
-    project, steps = sweep(bench.folder, "sweep", size), SHAPES["sweep"].steps
+    project, steps = bench.sweep(size), SHAPES["sweep"].steps
     inputs = [
         [p for s in steps if f'["{s.name}"]' in step.keys for p in s.products] for step in steps
     ]

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.projects import sweep
 from benchmarks.timing import ROWPY, Bench, duration, median, print_head, print_row
 
 SIZE = 10_000
@@ -21,7 +20,7 @@ def measure(bench: Bench) -> None:
     shim = bench.folder / "slow_disk.so"
     source = Path(__file__).with_suffix(".c")
     subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, source, "-ldl"], check=True)
-    project, small = (sweep(bench.folder, "sweep", size) for size in (SIZE, FEW))
+    project, small = (bench.sweep(size) for size in (SIZE, FEW))
     print_head(
         f"With 0.5 ms added to each look-up, at {SIZE:,} directories",
         "command",

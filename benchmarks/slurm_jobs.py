@@ -4,7 +4,7 @@ import shutil
 import time
 from pathlib import Path
 
-from benchmarks.projects import sweep, trivial_jobs
+from benchmarks.projects import trivial_jobs
 from benchmarks.timing import ROWPY, Bench, duration, median, print_head, print_row
 from rowpy.ledger.entries import JobResult, Request
 from rowpy.ledger.store import Ledger
@@ -38,7 +38,7 @@ def _submit(bench: Bench, slurm: Sandbox) -> None:
 
 
 def _long_queue(bench: Bench, slurm: Sandbox, size: int) -> None:
-    project = sweep(bench.folder, "sweep", size)
+    project = bench.sweep(size)
 
     def status(case: str) -> None:
         bench.once(project, ROWPY, "show", "status", **_on(slurm))

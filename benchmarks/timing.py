@@ -1,6 +1,7 @@
 """Runs commands as a user would, and prints what they took."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import projects
 from tests.support.sandbox_config import CLUSTERS_TOML
 
 ROWPY = str(Path(sys.executable).with_name("rowpy"))
@@ -37,6 +39,13 @@ class Bench:
             "ROW_CLUSTER": "sandbox",
             "SLURM_CONF": str(self.folder / "no-slurm.conf"),
         }
+
+    def sweep(self, size: int, shape: str = "sweep") -> Path:
+        """Read once in full, so that timings find it in the system's cache."""
+        project = projects.sweep(self.folder, shape, size)
+        shutil.rmtree(project / ".rowpy", ignore_errors=True)
+        self.once(project, ROWPY, "show", "status")
+        return project
 
     def once(self, project: Path, *command: str, **variables: str) -> Cost:
         with tempfile.TemporaryFile("w+") as messages:

@@ -43,7 +43,9 @@ class ProductFinder:
         return found, any_link
 
     def has_all(self, directory: str) -> bool:
-        """Always lists: just after a job, a stale NFS view hides less from a listing."""
+        """Only a listing may say no: just after a job, a stale NFS view hides less from one."""
+        if all(os.access(f"{self._workspace}/{directory}/{p}", os.F_OK) for p in self._products):
+            return True
         self._crowded.clear()
         return self.find(directory)[0].bit_count() == len(self._products)
 
