@@ -102,7 +102,9 @@ def test_variables_that_would_hide_or_change_jobs(any_site):
         "SBATCH_ACCOUNT": "proj-gpu",
     }
     project.slurm.pause()
-    sweep.submit("-n", "1"), sweep.submit(), sweep.submit()
+    sweep.submit("-n", "1")
+    sweep.submit()
+    sweep.submit()
     assert len(project.queue()) == 6
     job = project.show_job(project.queue()[0].id)
     assert (job["Partition"], job["TimeLimit"]) == ("shared", "01:00:00")
@@ -143,7 +145,8 @@ def test_a_requeued_job_skips_what_it_finished_and_appends_to_its_log(any_site):
 
 def test_an_ended_job_that_is_requeued_leaves_the_work_to_its_replacement(slurm_project):
     project, sweep = slurm_project, Sweep(slurm_project, 4, size=2)
-    sweep.behave("d0", FAIL), sweep.behave("d2", WAIT)
+    sweep.behave("d0", FAIL)
+    sweep.behave("d2", WAIT)
     sweep.submit()
     sweep.wait_until_waiting("d2")
     project.wait_for_status("work", Counts(submitted=2, eligible=2, failed=1))

@@ -68,7 +68,8 @@ def test_readers_work_and_submitters_wait_while_the_lock_is_held(slurm_project):
     second.expect(f"Waiting for another rowpy (process {first.pid} ")
     assert sbatch.count == 1
     project.write("go")
-    first.wait(), second.wait()
+    first.wait()
+    second.wait()
     sweep.assert_each_runs_once()
 
 

@@ -58,7 +58,8 @@ def test_out_of_memory(any_site):
 def test_out_of_memory_in_one_step_of_a_job_that_goes_on(any_site):
     keys = "resources.memory_per_cpu_mb = 80"
     sweep = Sweep(any_site, 3, size=3, keys=keys)
-    sweep.behave("d0", FAIL), sweep.behave("d1", HOG.replace("; ", "; exec srun ", 1))
+    sweep.behave("d0", FAIL)
+    sweep.behave("d1", HOG.replace("; ", "; exec srun ", 1))
     sweep.submit("--keep-going")
     any_site.drain()
     causes = causes_early_and_late(sweep)
@@ -73,7 +74,8 @@ def test_one_command_for_all_directories(slurm_project):
     sweep.submit()
     project.drain()
     assert sweep.causes() == {"d1": "exit code", "d2": "exit code"}
-    sweep.behave("d1", ""), sweep.behave("d2", WAIT)
+    sweep.behave("d1", "")
+    sweep.behave("d2", WAIT)
     sweep.submit()
     sweep.wait_until_waiting("d2")
     assert sweep.counts() == Counts(completed=1, submitted=2)
@@ -87,10 +89,12 @@ def test_time_limit(slurm_project, slurm_project_without_accounting):
     """Both sites at once, because Slurm looks at time limits only twice a minute."""
     sweeps = [Sweep(p, 6, size=3) for p in (slurm_project, slurm_project_without_accounting)]
     for sweep in sweeps:
-        sweep.behave("d1", WAIT), sweep.behave("d4", EXITS_0_WHEN_STOPPED)
+        sweep.behave("d1", WAIT)
+        sweep.behave("d4", EXITS_0_WHEN_STOPPED)
         sweep.submit()
     for sweep in sweeps:
-        sweep.wait_until_waiting("d1"), sweep.wait_until_waiting("d4")
+        sweep.wait_until_waiting("d1")
+        sweep.wait_until_waiting("d4")
         for job in sweep.project.queue():
             sweep.project.slurm.run("scontrol", "update", f"JobId={job.id}", "EndTime=now+2")
     for sweep in sweeps:
@@ -175,7 +179,8 @@ def test_a_job_that_vanished_waits_out_the_grace_and_is_then_lost(slurm_project_
 
 def test_exit_0_without_products_is_no_failure(any_site):
     project, sweep = any_site, Sweep(any_site, 2, grace=600)
-    sweep.behave("d0", NO_PRODUCT), sweep.behave("d1", NO_PRODUCT)
+    sweep.behave("d0", NO_PRODUCT)
+    sweep.behave("d1", NO_PRODUCT)
     sweep.submit()
     project.drain()
     assert sweep.counts() == Counts(submitted=2)

@@ -16,7 +16,8 @@ def failed_locally(project, *names, count=4):
 
 def test_keep_going_and_skip_failed_get_a_group_past_one_bad_directory(slurm_project):
     project, sweep = slurm_project, Sweep(slurm_project, 5, size=5)
-    sweep.behave("d0", FAIL), sweep.behave("d2", FAIL)
+    sweep.behave("d0", FAIL)
+    sweep.behave("d2", FAIL)
     for options, ran, counts in [
         ([], ["d0"], Counts(eligible=5, failed=1)),
         (["--skip-failed"], ["d1", "d2"], Counts(completed=1, eligible=4, failed=2)),
@@ -67,7 +68,8 @@ def test_clean_failed_lets_the_chosen_products_count(project, choice, left):
 
 def test_a_mark_that_was_cleaned_while_its_job_ran_stays_away(slurm_project):
     project, sweep = slurm_project, Sweep(slurm_project, 2, size=2)
-    sweep.behave("d0", FAIL), sweep.behave("d1", WAIT)
+    sweep.behave("d0", FAIL)
+    sweep.behave("d1", WAIT)
     sweep.submit("--keep-going")
     sweep.wait_until_waiting("d1")
     assert sweep.counts() == Counts(submitted=1, eligible=1, failed=1)
@@ -79,7 +81,8 @@ def test_a_mark_that_was_cleaned_while_its_job_ran_stays_away(slurm_project):
 
 def test_an_older_job_that_ends_later_does_not_undo_a_success(slurm_project):
     project, sweep = slurm_project, Sweep(slurm_project, 2, size=2)
-    sweep.behave("d0", FAIL), sweep.behave("d1", WAIT)
+    sweep.behave("d0", FAIL)
+    sweep.behave("d1", WAIT)
     sweep.submit("--keep-going")
     sweep.wait_until_waiting("d1")
     sweep.behave("d0", "")

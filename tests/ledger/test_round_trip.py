@@ -55,7 +55,9 @@ def test_a_lost_summary_is_worked_out_again_from_the_history(entries):
 
 def test_a_void_outlives_its_submission_by_a_day(tmp_path):
     ledger = Ledger(str(tmp_path))
-    ledger.void("old"), ledger.void("new"), ledger.void("new", 3)
+    ledger.void("old")
+    ledger.void("new")
+    ledger.void("new", 3)
     os.utime(f"{ledger.folder}/void/old", (time.time() - 25 * 3600,) * 2)
     ledger.compact(ledger.read(), [])
     assert ledger.voids() == {"new"}
