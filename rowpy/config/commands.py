@@ -39,7 +39,7 @@ def parse_command(text: str) -> Command:
     if pointers and not each_directory:
         raise ValueError(
             f"holds {{{pointers[0]}}}, which needs {{directory}} to have a value. "
-            + _how_to_keep(pointers[0])
+            + how_to_keep(pointers[0])
         )
     variables = {pointer: f"value_{number}" for number, pointer in enumerate(pointers)}
     shell_text = "".join(
@@ -56,7 +56,7 @@ def _words(pieces: list[str | Slot]) -> list[str]:
         if meant := _near_miss(word):
             raise ValueError(
                 f"holds {{{word}}}, which is no placeholder. Did you mean {{{meant}}}? "
-                + _how_to_keep(word)
+                + how_to_keep(word)
             )
     return words
 
@@ -75,8 +75,8 @@ def _runs_for_each(text: str, words: list[str]) -> bool:
 
 
 def _is_pointer(word: str) -> bool:
-    # {/a,/b} is brace expansion, and {/x/ {...}} an awk rule.
-    return word[:1] in ("", "/") and ",/" not in word and not word.endswith("/ ")
+    # {/a,/b} and {/a,} are brace expansion; {/x/ && n++}, {/x/!p} and {/x/d;} are awk and sed.
+    return word[:1] in ("", "/") and not re.search(r",/|./[ !]|[,;] *$", word)
 
 
 def _is_reserved(word: str) -> bool:
@@ -95,7 +95,7 @@ def _near_miss(word: str) -> str | None:
     return spellings[close[0]] if close else None
 
 
-def _how_to_keep(word: str) -> str:
+def how_to_keep(word: str) -> str:
     return f"To keep it as text, write \\{{{word}}}."
 
 

@@ -3,10 +3,10 @@
 import re
 
 from rowpy.config.actions import Action
-from rowpy.config.commands import command_of
+from rowpy.config.commands import command_of, how_to_keep
 from rowpy.selection.inclusion import absent_pointer
 from rowpy.selection.status import Survey
-from rowpy.support.errors import PlanError
+from rowpy.support.errors import PlanError, WorkspaceError
 
 
 def shell_values(survey: Survey, action: Action, rows: list[int]) -> list[list[str]]:
@@ -17,7 +17,8 @@ def shell_values(survey: Survey, action: Action, rows: list[int]) -> list[list[s
         for row in rows:
             text = column.text(row)
             if not text:
-                raise absent_pointer(index, row, pointer, f"the command of '{action.name}'")
+                absent = absent_pointer(index, row, pointer, f"the command of '{action.name}'")
+                raise WorkspaceError(f"{absent} {how_to_keep(pointer)}")
             texts.append(column.values[column.codes[row]] if text[0] == '"' else text)
         lists.append(texts)
     if lists or command.in_arithmetic:

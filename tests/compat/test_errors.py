@@ -49,3 +49,14 @@ def test_one_message_names_the_file_and_the_cause(project, mistake):
 def test_control_characters_in_a_mistake_stay_text(project):
     project.workflow('"\\u001b[2J" = 1')
     assert "unknown key '\\x1b[2J'" in project.run("show", "status", code=1).stderr
+
+
+def test_braces_that_read_as_a_pointer_can_be_kept_as_text(project):
+    project.workflow("""
+        workspace.value_file = "value.json"
+        [[action]]
+        name = "trim"
+        command = "echo {directory} | sed '/a/{/b/d}'"
+    """)
+    project.directories({"a": {}})
+    assert "To keep it as text, write \\{/b/d}." in project.run("submit", code=1).stderr
