@@ -4,7 +4,7 @@ import sys
 
 LIBRARIES = "import click, msgspec, tomli"
 ALLOWED = {
-    *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "json", "locale", "signal"),
+    *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "json", "signal"),
     *("zlib", "rowpy", "rowpy.cli", "rowpy.config", "rowpy.execution", "rowpy.ledger"),
     *("rowpy.planning", "rowpy.reports", "rowpy.selection", "rowpy.support", "rowpy.workspace"),
 }

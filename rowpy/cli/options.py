@@ -52,8 +52,11 @@ def with_global_options(command: click.Command) -> click.Command:
         option("--clear-progress", is_flag=True, hidden=True),  # bars always clear
         option("-v", "--verbose", count=True, help="Say more."),
         option("-q", "--quiet", count=True, help="Say less; twice hides warnings too."),
-        option("-V", "--version", is_flag=True, is_eager=True, callback=_print_version,
+        option("-V", "--version", is_flag=True, is_eager=True, callback=_print_and_exit,
                help="Show the version and exit."),
+        # click's own help option looks for translations on the disk, in every command.
+        option("-h", "--help", is_flag=True, is_eager=True, callback=_print_and_exit,
+               help="Show this message and exit."),
     ]  # fmt: skip
     return command
 
@@ -69,9 +72,9 @@ def _keep(ctx: click.Context, param: click.Parameter, value: Any) -> None:
         terminal.show_progress = not _given.get("no_progress")
 
 
-def _print_version(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
+def _print_and_exit(ctx: click.Context, param: click.Parameter, wanted: bool) -> None:
     if wanted and not ctx.resilient_parsing:
-        print_text(f"rowpy {__version__}\n")
+        print_text(f"{ctx.get_help()}\n" if param.name == "help" else f"rowpy {__version__}\n")
         ctx.exit()
 
 

@@ -62,7 +62,7 @@ def root_group() -> click.Command:
         COMMANDS,
         help="Run the same steps over many directories, on this machine or a Slurm cluster.",
         epilog="Example: rowpy init sweep && cd sweep && mkdir workspace/a && rowpy run",
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings={"help_option_names": [], "max_content_width": 100},
     )
     return with_global_options(group)
 

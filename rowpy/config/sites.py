@@ -68,13 +68,28 @@ def slurm_name() -> str | None:
     return None
 
 
+@cache
+def full_host_name() -> str:
+    # The look-up can hang for seconds on a laptop, which is no login node anyway.
+    if not any(os.access(f"{folder}/sbatch", os.X_OK) for folder in os.get_exec_path()):
+        return this_host()
+    # socket.getfqdn does the same, but its imports would add 4 ms to every command.
+    from _socket import gethostbyaddr
+
+    try:
+        name, aliases, _ = gethostbyaddr(os.fsencode(this_host()))  # type: ignore[arg-type]
+    except OSError:
+        return this_host()
+    return next((each for each in (name, *aliases) if "." in each), name)
+
+
 def _identifies(identify: Identify, may_ask_dns: bool) -> bool:
     if identify.by_slurm_name:
         return identify.by_slurm_name.lower() == slurm_name()
     if identify.by_hostname:
         pattern = identify.by_hostname.lower()
         # A name with no domain cannot match a pattern with one; this spares compiling it.
-        names = [this_host(), _full_host_name()] if may_ask_dns else [this_host()]
+        names = [this_host(), full_host_name()] if may_ask_dns else [this_host()]
         return any(("." in n or "." not in pattern) and matches(pattern, n.lower()) for n in names)
     return bool(identify.always) or _variable_matches(identify)
 
@@ -82,16 +97,6 @@ def _identifies(identify: Identify, may_ask_dns: bool) -> bool:
 def _variable_matches(identify: Identify) -> bool:
     wanted = identify.by_environment
     return wanted is not None and os.environ.get(wanted[0]) == wanted[1]
-
-
-@cache
-def _full_host_name() -> str:
-    # The look-up can hang for seconds on a laptop, which is no login node anyway.
-    if not any(os.access(f"{folder}/sbatch", os.X_OK) for folder in os.get_exec_path()):
-        return this_host()
-    import socket
-
-    return socket.getfqdn()
 
 
 def _user_candidates() -> list[Candidate]:

@@ -138,5 +138,5 @@ def test_identification(project, monkeypatch, host, variables, name):
 
     monkeypatch.setattr("os.environ", project.env | variables)
     monkeypatch.setattr(sites, "this_host", lambda: host.partition(".")[0])
-    monkeypatch.setattr(sites, "_full_host_name", full_name)
+    monkeypatch.setattr(sites, "full_host_name", full_name)
     assert sites.choose_cluster(None).name == name

@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 from datetime import date
 
 from msgspec import structs
@@ -10,7 +9,7 @@ from msgspec import structs
 from rowpy.config import toml_file
 from rowpy.config.clusters import Cluster, ClustersFile, Identify, Partition
 from rowpy.config.export import to_data, to_toml
-from rowpy.config.sites import config_folder, slurm_name
+from rowpy.config.sites import config_folder, full_host_name, slurm_name
 from rowpy.execution.discovery.access import gives_whole_nodes, in_order, why_manual
 from rowpy.execution.discovery.billing import adds_weights
 from rowpy.execution.discovery.entries import entry_of, heading_of
@@ -94,7 +93,7 @@ def _identify(cluster_name: str) -> Identify:
     if slurm_name() == cluster_name.lower():
         return Identify(by_slurm_name=cluster_name)
     # slurm.conf is out of sight, so match this login node and its numbered fellows.
-    full_name = socket.getfqdn()
+    full_name = full_host_name()
     host = full_name if full_name.startswith(f"{this_host()}.") else this_host()
     return Identify(by_hostname=re.sub(r"^([^.]*?[^.0-9])[0-9]+(?=\.|$)", r"\1*", host))
 
