@@ -3,6 +3,7 @@
 from typing import Annotated, cast
 
 from msgspec import Meta, field
+from msgspec.structs import force_setattr
 
 from rowpy.config.conditions import Condition, split_pointer
 from rowpy.config.durations import HOUR, Delay, Duration
@@ -118,7 +119,8 @@ class Needs(Table, frozen=True):
         require_single_lines(self, "prefer", "avoid")
         for backend in self.gpu_backends:
             require_gpu_backend(backend)
-        if self.placement is not None and self.placement.lower() not in ("pack", "spread"):
+        force_setattr(self, "placement", self.placement and self.placement.lower())
+        if self.placement not in (None, "pack", "spread"):
             raise ValueError(f"placement is '{self.placement}'. Choose from: pack, spread")
 
 

@@ -8,6 +8,7 @@ from rowpy.support.text import did_you_mean
 MAXIMUM_ACTIONS = 10_000
 MAXIMUM_INHERITED_BYTES = 16 * 1024 * 1024
 _MERGED_BY_KEY = ("resources", "group", "needs", "retry", "checkpoint")
+_GPU_NEEDS = {"gpu_backends", "gpu_models", "minimum_gpu_memory_mb"}
 
 Document = dict[str, Any]
 
@@ -24,7 +25,7 @@ def inherit(document: Document, path: str) -> list[Document]:
     actions, size = [], 0
     for number, table in enumerate(tables):
         source = _source(table.get("from"), by_name, f"{path}: action[{number}].from")
-        actions.append(_overlay(_overlay(default, source), table))
+        actions.append(_with_defaults(default, _overlay(source, table)))
         # A large default times many actions would take minutes, though the file is small.
         size += len(str(actions[-1]))
         if size > MAXIMUM_INHERITED_BYTES:
@@ -45,6 +46,15 @@ def _source(name: str | None, by_name: dict[str, Document], place: str) -> Docum
             f"{place}: '{name}' uses 'from' itself. Copy from an action that does not."
         )
     return by_name[name]
+
+
+def _with_defaults(default: Document, own: Document) -> Document:
+    """The default's GPU needs are meant for the actions that have GPUs."""
+    action = _overlay(default, own)
+    if "needs" in action and "gpus_per_process" not in action.get("resources", {}):
+        for key in _GPU_NEEDS.difference(own.get("needs", ())):
+            action["needs"].pop(key, None)
+    return action
 
 
 def _overlay(base: Document, own: Document) -> Document:

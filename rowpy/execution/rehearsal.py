@@ -1,33 +1,19 @@
-"""What a plan would send, without sending it: dry runs, syntax checks and Slurm's estimates."""
+"""What a plan would send, without sending it: dry runs and checks of the scripts."""
 
 import os
 import re
-import time
 from collections.abc import Iterator
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from rowpy.execution.batching import Batcher, Draft
 from rowpy.execution.context import Context
 from rowpy.planning.batches import Batch, Task
-from rowpy.planning.jobs import Shape
 from rowpy.planning.plan import Plan
-from rowpy.schedulers import replies
 from rowpy.schedulers.bash import syntax_error
 from rowpy.schedulers.logs import log_path
 from rowpy.scripts.rendering import Renderer
 from rowpy.support.errors import PlanError
-
-CHECK_SECONDS = 10
-
-
-class Estimate(Struct, frozen=True):
-    """Slurm's answer for one kind of job."""
-
-    shape: Shape
-    start: int | None = None
-    objection: str | None = None
-    answered: bool = True
 
 
 def scripts_of(context: Context, plan: Plan, renderer: Renderer) -> Iterator[str]:
@@ -52,7 +38,7 @@ def vet(context: Context, plan: Plan) -> Renderer:
     """Render and parse one script of each action, so that no mistake waits for its turn."""
     renderer = Renderer(plan)
     batcher = Batcher(context, plan, plan.survey, renderer)
-    for draft in {id(d.batch.shape.action): d for d in _samples(batcher)}.values():
+    for draft in {id(d.batch.shape.action): d for d in samples(batcher)}.values():
         script = batcher.script(draft)
         name = draft.batch.shape.action.name
         if complaint := syntax_error(script.text):
@@ -69,28 +55,6 @@ def vet(context: Context, plan: Plan) -> Renderer:
     return renderer
 
 
-def estimates(context: Context, plan: Plan) -> list[Estimate]:
-    if plan.cluster.scheduler != "slurm":
-        return []
-    batcher = Batcher(context, plan, plan.survey, Renderer(plan))
-    deadline = time.monotonic() + CHECK_SECONDS
-    return [_estimate(batcher, draft, deadline) for draft in _samples(batcher)]
-
-
-def _estimate(batcher: Batcher, draft: Draft, deadline: float) -> Estimate:
-    shape, left = draft.batch.shape, deadline - time.monotonic()
-    if left <= 0:
-        return Estimate(shape, answered=False)
-    reply = batcher.context.slurm.test(batcher.order(draft, batcher.script(draft)), left)
-    if reply.code is None:
-        return Estimate(shape, answered=False)
-    if reply.code:
-        # A site's wrapper may give its reason on stdout.
-        reason = reply.err or reply.out.strip() or f"exit code {reply.code}"
-        return Estimate(shape, objection=_without_values(reason))
-    return Estimate(shape, start=replies.parse_estimate(reply.err))
-
-
 def log_folders(root: str, draft: Draft) -> list[str]:
     """The folders to make. Slurm 22.05 makes none, and a job with no folder dies with no log."""
     submission, folders = draft.submission, []
@@ -100,14 +64,6 @@ def log_folders(root: str, draft: Draft) -> list[str]:
             folder = os.path.dirname(folder)
         folders.append(os.path.join(root, path))
     return folders
-
-
-def _without_values(message: str) -> str:
-    """sbatch quotes the options that it rejects, and some come from the user's variables."""
-    for name, value in os.environ.items():
-        if name.startswith("SBATCH_") and len(value) > 3:
-            message = message.replace(value, f"${name}")
-    return message
 
 
 def _require_log_folder(plan: Plan, draft: Draft) -> None:
@@ -122,7 +78,7 @@ def _require_log_folder(plan: Plan, draft: Draft) -> None:
             )
 
 
-def _samples(batcher: Batcher) -> Iterator[Draft]:
+def samples(batcher: Batcher) -> Iterator[Draft]:
     """One job of each kind, alone and waiting for nothing."""
     firsts = {job.shape: job for job in reversed(batcher.plan.jobs)}
     for shape in dict.fromkeys(job.shape for job in batcher.plan.jobs):

@@ -26,6 +26,11 @@ class Demand(Struct, frozen=True):
         return -(-self.seconds // 60)
 
     @property
+    def unit(self) -> str:
+        """What memory and hours are counted by."""
+        return "GPU" if self.gpus else "CPU"
+
+    @property
     def memory_units(self) -> int:
         """How many times one process gets the memory figure."""
         return self.gpus_per_process or self.threads or 1
@@ -42,12 +47,12 @@ def demand_of(
     """`walltime` and `memory_mb` stand in for the action's own figures."""
     resources = action.resources
     each = processes_per_directory(action)
-    in_turn = resources.walltime.per_directory is not None and not action.group.parallel
+    turns = directories if walltime_adds_up(action) else 1
     return Demand(
         processes=each * directories if each else resources.processes.per_submission or 1,
         threads=resources.threads_per_process,
         gpus_per_process=resources.gpus_per_process,
-        seconds=(walltime or resources.walltime.seconds) * (directories if in_turn else 1),
+        seconds=(walltime or resources.walltime.seconds) * turns,
         memory_mb=memory_mb or getattr(resources, resources.memory_key),
     )
 
@@ -56,5 +61,6 @@ def processes_per_directory(action: Action) -> int | None:
     return action.resources.processes.per_directory or (1 if action.group.parallel else None)
 
 
-def hours_unit(action: Action) -> str:
-    return "GPU-hours" if action.resources.gpus_per_process else "CPU-hours"
+def walltime_adds_up(action: Action) -> bool:
+    """Whether a job gets the action's walltime once for each of its directories."""
+    return action.resources.walltime.per_directory is not None and not action.group.parallel

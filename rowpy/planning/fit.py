@@ -37,10 +37,9 @@ def has_feature(partition: Partition, feature: str) -> bool:
 
 def unmet_needs(partition: Partition, demand: Demand, needs: Needs) -> Iterator[str]:
     """A need that the partition does not declare is not met."""
-    if demand.gpus:  # so that GPU needs in [default.action] leave CPU actions alone
-        yield from _one_of("GPU backend", needs.gpu_backends, partition.gpu_backend)
-        yield from _one_of("GPU model", needs.gpu_models, partition.gpu_model)
-        yield from _at_least("GPU memory", needs.minimum_gpu_memory_mb, partition.gpu_memory_mb)
+    yield from _one_of("GPU backend", needs.gpu_backends, partition.gpu_backend)
+    yield from _one_of("GPU model", needs.gpu_models, partition.gpu_model)
+    yield from _at_least("GPU memory", needs.minimum_gpu_memory_mb, partition.gpu_memory_mb)
     if needs.architecture:
         yield from _one_of("architecture", [needs.architecture], partition.architecture)
     yield from _at_least("node memory", needs.minimum_node_memory_mb, partition.memory_per_node_mb)
@@ -105,7 +104,7 @@ def _time_and_memory(partition: Partition, demand: Demand) -> Iterator[str]:
     offered = offered_memory(partition, demand)
     if offered and demand.memory_mb and demand.memory_mb > offered:
         yield (
-            f"it gives {offered:,} MB of memory per {'GPU' if demand.gpus else 'CPU'}, "
+            f"it gives {offered:,} MB of memory per {demand.unit}, "
             f"and the job asks for {demand.memory_mb:,}"
         )
 

@@ -52,7 +52,7 @@ def fewest_nodes(partition: Partition, demand: Demand) -> int:
 
 def nodes_needed(partition: Partition, demand: Demand) -> int | None:
     """None where the partition does not say how large its nodes are."""
-    per_node = partition.gpus_per_node if demand.gpus else partition.cpus_per_node
+    per_node = _units_per_node(partition, demand)
     if per_node is None:
         return None
     if _describes_its_nodes(partition):
@@ -65,11 +65,15 @@ def takes_all_memory(partition: Partition, demand: Demand) -> bool:
 
     On a whole node, Slurm multiplies that figure by all of the CPUs or GPUs, which may be too much.
     """
-    units = partition.gpus_per_node if demand.gpus else partition.cpus_per_node
+    units = _units_per_node(partition, demand)
     gets_counted_nodes = partition.whole_nodes and partition.nodes_option
     if not (gets_counted_nodes and partition.memory_per_node_mb and units):
         return False
     return (memory_of(partition, demand) or 0) * units > partition.memory_per_node_mb
+
+
+def _units_per_node(partition: Partition, demand: Demand) -> int | None:
+    return partition.gpus_per_node if demand.gpus else partition.cpus_per_node
 
 
 def _process_memory(partition: Partition, demand: Demand) -> int:

@@ -99,20 +99,20 @@ def _partition_warnings(action: Action, partition: Partition, demand: Demand) ->
             f"'{action.name}' has {action.resources.memory_key} = {demand.memory_mb}, and "
             f"partition '{partition.name}' would give it {offered}."
         )
-    wish = (action.needs.placement or "").lower() if demand.processes > 1 else None
+    wish = action.needs.placement if demand.processes > 1 else None
     if wish == "spread" and partition.maximum_nodes == 1:
         yield f"'{action.name}' cannot spread, because partition '{partition.name}' gives one node."
     if wish == "pack" and partition.maximum_nodes != 1 and not nodes_needed(partition, demand):
         yield (
             f"'{action.name}' is packed only as far as Slurm finds room, because partition "
-            f"'{partition.name}' has no {'gpus' if demand.gpus else 'cpus'}_per_node."
+            f"'{partition.name}' has no {demand.unit.lower()}s_per_node."
         )
 
 
 def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
     partitions, named = cluster.partition, _named(cluster, action)
     reasons = [_reason(partition, action, demand, named) for partition in partitions]
-    models = [model.lower() for model in action.needs.gpu_models] if demand.gpus else []
+    models = [model.lower() for model in action.needs.gpu_models]
 
     def preference(number: int) -> tuple[int, int]:
         partition = partitions[number]

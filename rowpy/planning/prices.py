@@ -8,7 +8,7 @@ from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.demand import Demand
 from rowpy.planning.nodes import cpus_per_process, divide_up, fewest_nodes, nodes_needed
 from rowpy.planning.placement import Placement
-from rowpy.planning.sbatch_options import node_range, settled_demand, spreads
+from rowpy.planning.sbatch_options import node_range, settled_demand
 from rowpy.planning.user_options import users_options
 
 # With one of these among the user's own options, the job is not the one that rowpy priced.
@@ -126,7 +126,7 @@ def _most_nodes(
     demand, asked = settled_demand(placement), node_range(cluster, action, placement)
     if 1 in (partition.maximum_nodes, demand.processes):
         return 1
-    if asked and (asked[0] == asked[1] or spreads(action)):
+    if asked and (asked[0] == asked[1] or action.needs.placement == "spread"):
         return asked[1]
     scatters = _SCATTERING.intersection(users_options(cluster, action))
     if is_whole and not scatters and nodes_needed(partition, demand):

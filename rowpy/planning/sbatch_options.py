@@ -49,36 +49,31 @@ def settled_demand(placement: Placement) -> Demand:
     return structs.replace(placement.demand, memory_mb=min(filter(None, figures), default=None))
 
 
-def spreads(action: Action) -> bool:
-    return (action.needs.placement or "").lower() == "spread"
-
-
 def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[int, int] | None:
     """The fewest and most nodes to ask for; None leaves it to Slurm."""
-    demand, chosen = settled_demand(placement), placement.chosen
+    demand, chosen, wish = settled_demand(placement), placement.chosen, action.needs.placement
     counts = [count for partition in chosen if (count := nodes_needed(partition, demand))]
     allowed = min(demand.processes, *(p.maximum_nodes or demand.processes for p in chosen))
     if len(counts) < len(chosen):
         fewest, most = max(partition.minimum_nodes or 1 for partition in chosen), allowed
-        is_wanted = spreads(action) or bool(action.needs.placement and allowed == 1)
+        is_wanted = wish == "spread" or (wish == "pack" and allowed == 1)
     else:
-        fewest, most = min(counts), max(*counts, allowed if spreads(action) else 1)
+        fewest, most = min(counts), max(*counts, allowed if wish == "spread" else 1)
         # sbatch may refuse a list of partitions if the range passes the limit of any one.
-        is_wanted = most <= allowed and bool(
-            action.needs.placement or all(partition.nodes_option for partition in chosen)
-        )
+        is_wanted = most <= allowed and bool(wish or all(p.nodes_option for p in chosen))
     return (fewest, max(fewest, most)) if is_wanted or cluster.always_nodes else None
 
 
 def _node_options(cluster: Cluster, action: Action, placement: Placement) -> list[str]:
-    nodes = node_range(cluster, action, placement)
+    nodes, wish = node_range(cluster, action, placement), action.needs.placement
     if nodes is None:
-        return ["--use-min-nodes"] if action.needs.placement and not spreads(action) else []
+        return ["--use-min-nodes"] if wish == "pack" else []
     fewest, most = nodes
-    if fewest == most:
-        return [directive("nodes", most)]
-    leaning = "--spread-job" if spreads(action) else "--use-min-nodes"
-    return [directive("nodes", f"{fewest}-{most}"), leaning]
+    count = directive("nodes", most if fewest == most else f"{fewest}-{most}")
+    # It also evens out the processes on a fixed number of nodes. One-node partitions refuse it.
+    if wish == "spread" and all(partition.maximum_nodes != 1 for partition in placement.chosen):
+        return [count, "--spread-job"]
+    return [count] if fewest == most else [count, "--use-min-nodes"]
 
 
 def _memory_options(cluster: Cluster, placement: Placement) -> list[str]:

@@ -11,7 +11,7 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.durations import MINUTE, format_duration
 from rowpy.ledger.entries import Result
-from rowpy.planning.demand import demand_of
+from rowpy.planning.demand import demand_of, walltime_adds_up
 from rowpy.planning.placement import place
 from rowpy.reports.measurements import Measured
 from rowpy.support.text import counted
@@ -88,8 +88,7 @@ class _Adviser:
     def seconds(self) -> int | None:
         if self._action.checkpoint:  # it is meant to reach its limit
             return None
-        walltime = self._resources.walltime
-        in_turn = walltime.per_directory is not None and not self._action.group.parallel
+        walltime, in_turn = self._resources.walltime, walltime_adds_up(self._action)
 
         def asked(m: Measured) -> float:
             return m.job.request.seconds / (len(m.job.directories) if in_turn else 1)

@@ -76,10 +76,10 @@ def _typical_group(found: Survey, action: Action, row: int | None) -> list[int]:
 def _needs_line(action: Action, demand: Demand) -> str:
     needs = action.needs
     parts = [counted(demand.processes, "process"), counted(demand.cpus, "CPU")]
-    if demand.gpus:
-        parts.append(counted(demand.gpus, "GPU") + _kind_of_gpu(needs))
+    if (kind := _kind_of_gpu(needs)) or demand.gpus:
+        parts.append(counted(demand.gpus, "GPU") + kind)
     if demand.memory_mb:
-        parts.append(f"{demand.memory_mb:,} MB per {'GPU' if demand.gpus else 'CPU'}")
+        parts.append(f"{demand.memory_mb:,} MB per {demand.unit}")
     parts.append(format_duration(demand.seconds))
     if needs.minimum_node_memory_mb:
         parts.append(f"nodes of at least {needs.minimum_node_memory_mb:,} MB")
@@ -89,7 +89,7 @@ def _needs_line(action: Action, demand: Demand) -> str:
     parts += (f"preferably {feature}" for feature in needs.prefer)
     parts += (f"not on {host}" for host in needs.avoid)
     if needs.placement:
-        parts.append(f"placement {needs.placement.lower()}")
+        parts.append(f"placement {needs.placement}")
     return ", ".join(parts)
 
 

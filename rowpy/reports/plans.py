@@ -6,9 +6,8 @@ from math import fsum
 from msgspec import Struct, structs
 
 from rowpy.config.durations import format_duration
-from rowpy.execution.rehearsal import Estimate
+from rowpy.execution.estimating import Estimate
 from rowpy.ledger.entries import Request
-from rowpy.planning.demand import hours_unit
 from rowpy.planning.jobs import Job, Shape
 from rowpy.planning.plan import Plan, known_cost, priced_at_most, total_cost
 from rowpy.planning.prices import most_hours
@@ -99,8 +98,8 @@ def ceiling_line(plan: Plan) -> str:
     hours: dict[str, list[float]] = {}
     for shape, count in Counter(job.shape for job in plan.jobs).items():
         each = most_hours(plan.cluster, shape.action, shape.placement)
-        hours.setdefault(hours_unit(shape.action), []).append(each * count)
-    usage = " and ".join(f"{figure(fsum(hours[unit]))} {unit}" for unit in sorted(hours))
+        hours.setdefault(shape.demand.unit, []).append(each * count)
+    usage = " and ".join(f"{figure(fsum(hours[unit]))} {unit}-hours" for unit in sorted(hours))
     line = f"{counted(len(plan.jobs), 'job')} may use up to {usage}"
     known = known_cost(plan.jobs)
     ceiling = priced_at_most(known, plan.cluster)

@@ -105,8 +105,8 @@ def _usage(
     timed = [(m, m.seconds) for m in jobs if m.seconds is not None]
     seconds = [used for _, used in timed]
     hours = [(m.job.request, used / HOUR) for m, used in timed]
-    units = demand_of(action, 1).memory_units
-    peak = max(filter(None, (m.peak_mb(units) for m in jobs)), default=None)
+    demand = demand_of(action, 1)
+    peak = max(filter(None, (m.peak_mb(demand.memory_units) for m in jobs)), default=None)
     costs = [cost for m in jobs if (cost := _cost(context, m)) is not None]
     advice = advise(context.cluster, action, jobs)
     return ActionUsage(
@@ -123,7 +123,7 @@ def _usage(
         requested_memory_mb=max(
             filter(None, (m.job.request.memory_mb for m in jobs)), default=None
         ),
-        memory_per="gpu" if action.resources.gpus_per_process else "cpu",
+        memory_per=demand.unit.lower(),
         cpu_hours=_total([0 if request.gpus else request.cpus * used for request, used in hours]),
         gpu_hours=_total([request.gpus * used for request, used in hours]),
         cost=_total(costs),

@@ -120,3 +120,17 @@ def test_steps_are_ordered_after_their_previous_actions(load):
     ordered = workflow.in_step_order(list(workflow.actions))
     assert [action.name for action in ordered] == ["free", "first", "middle", "last"]
     assert workflow.depths == {"free": 0, "first": 0, "middle": 1, "last": 2}
+
+
+def test_the_defaults_gpu_needs_go_only_to_actions_with_gpus(load):
+    workflow = load(
+        '[default.action.needs]\ngpu_models = ["a100"]\nnice = 1\n'
+        + action("cpu")
+        + action("gpu", "resources.gpus_per_process = 1")
+        + action("own", 'needs.gpu_backends = ["amd"]')
+    )
+    assert [to_data(each.needs) for each in workflow.actions] == [
+        {"nice": 1},
+        {"nice": 1, "gpu_models": ("a100",)},
+        {"nice": 1, "gpu_backends": ("amd",)},
+    ]

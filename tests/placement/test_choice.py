@@ -78,8 +78,9 @@ def test_gpu_models_are_tried_in_the_order_given():
     assert Planned(cluster, needs, gpus=1, walltime="3h").partition == "old"
 
 
-def test_gpu_needs_leave_a_cpu_job_alone():
-    assert Planned(site(cpu=""), 'needs.gpu_models = ["a100"]').partition == "cpu"
+def test_gpu_needs_hold_even_if_the_action_asks_for_no_gpu():
+    with pytest.raises(PlanError, match="it declares no GPU model"):
+        Planned(site(cpu=""), 'needs.gpu_models = ["a100"]')
 
 
 def test_a_list_offers_all_that_fit():

@@ -14,6 +14,7 @@ NODES = "cpus_per_node = 8; memory_per_node_mb = 16000"
         (NODES, "pack", "2", None),
         (NODES, "Spread", "2-12", "spread-job"),
         (f"{NODES}; maximum_nodes = 3", "spread", "2-3", "spread-job"),
+        (f"{NODES}; maximum_nodes = 2", "spread", "2", "spread-job"),
         (f"{NODES}; nodes_option = false", "pack", "2", None),
         ("maximum_nodes = 1", "spread", "1", None),
         ("maximum_nodes = 1", "pack", "1", None),
