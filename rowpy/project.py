@@ -193,9 +193,10 @@ class Project:
         require(isinstance(plan, Plan), "plan", "what Project.plan() returns", plan)
         if plan._plan.workflow.root != self.root:
             raise StalePlanError(f"The plan was made for the project {plan._plan.workflow.root}.")
-        context = self._context()
+        context, receipt = self._context(), Receipt()
         renderer = submitting.prepare(context, plan._plan)
-        return submitting.carry_out(context, plan._plan, renderer, all_or_none=True)
+        submitting.carry_out(context, plan._plan, renderer, receipt, all_or_none=True)
+        return receipt
 
     @_own_errors
     def run(

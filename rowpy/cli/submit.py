@@ -10,14 +10,11 @@ from rowpy.cli import options
 from rowpy.cli.plan_view import is_approved, show_plan
 from rowpy.cli.terminal import print_json, print_text, terminal
 from rowpy.execution.context import Context
-from rowpy.execution.proposing import (
-    UNKNOWN_LOGIN_NODE,
-    is_unknown_login_node,
-    propose,
-    require_readable_queue,
-)
+from rowpy.execution.estimating import estimates
+from rowpy.execution.login_node import UNKNOWN_LOGIN_NODE, is_unknown_login_node
+from rowpy.execution.proposing import propose, require_readable_queue
 from rowpy.execution.receipt import Receipt
-from rowpy.execution.rehearsal import estimates, scripts_of, vet
+from rowpy.execution.rehearsal import scripts_of, vet
 from rowpy.planning.plan import Manner, Plan, is_within, require_within
 from rowpy.reports.plans import Check, check_of, planned_job
 from rowpy.support.errors import PlanError
@@ -63,18 +60,18 @@ def command(
     scope, actions = options.scope_of(directories, where), context.actions(pattern)
     manner = Manner(chain, keep_going, arrays=not no_array, local_logs=as_json)
     plan = propose(context, scope, actions, manner, limit, skip_failed)
-    checks, receipt = [], Receipt()
     if not dry_run:
         require_readable_queue(plan.survey)
+    checks = []
     if not plan.jobs:
         for warning in [*plan.warnings, "There are no eligible jobs to submit."]:
             terminal.warn(warning)
     elif dry_run:
         checks = _rehearse(context, plan, check, budget, with_scripts=not as_json)
     else:
-        checks, receipt = _submit(context, plan, check, budget, yes)
+        return _submit(context, plan, check, budget, yes, as_json)
     if as_json:
-        print_json(_as_data(plan, checks, receipt))
+        _print_data(plan, checks, Receipt())
 
 
 def _rehearse(
@@ -95,23 +92,25 @@ def _rehearse(
 
 
 def _submit(
-    context: Context, plan: Plan, check: bool, budget: float | None, yes: bool
-) -> tuple[list[Check], Receipt]:
+    context: Context, plan: Plan, check: bool, budget: float | None, yes: bool, as_json: bool
+) -> None:
     from rowpy.execution.submitting import carry_out, prepare
 
-    renderer = prepare(context, plan)
+    renderer, receipt = prepare(context, plan), Receipt()
     checks = _checks(context, plan) if check else []
     show_plan(plan, checks)
     if budget is not None:
         require_within(budget, plan.jobs, plan.cluster)
     if any(each.objection for each in checks):
         raise PlanError("Slurm objects to part of the plan, so nothing was submitted.")
-    if not is_approved(yes, "Submit?"):
-        return checks, Receipt()
-    gc.enable()
-    receipt = carry_out(context, plan, renderer, all_or_none=False)
-    _describe(receipt, plan)
-    return checks, receipt
+    try:
+        if is_approved(yes, "Submit?"):
+            gc.enable()
+            carry_out(context, plan, renderer, receipt, all_or_none=False)
+    finally:  # some jobs may have gone out before an error
+        _describe(receipt, plan)
+        if as_json:
+            _print_data(plan, checks, receipt)
 
 
 def _checks(context: Context, plan: Plan) -> list[Check]:
@@ -142,8 +141,8 @@ def _describe(receipt: Receipt, plan: Plan) -> None:
         )
 
 
-def _as_data(plan: Plan, checks: list[Check], receipt: Receipt) -> dict[str, object]:
-    return {
+def _print_data(plan: Plan, checks: list[Check], receipt: Receipt) -> None:
+    data = {
         "cluster": plan.cluster.name,
         "jobs": [planned_job(job) for job in plan.jobs],
         "maximum_cost": plan.maximum_cost,
@@ -154,3 +153,4 @@ def _as_data(plan: Plan, checks: list[Check], receipt: Receipt) -> dict[str, obj
         "dropped": receipt.dropped,
         "remaining": receipt.remaining,
     }
+    print_json(data)

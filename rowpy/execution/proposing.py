@@ -1,8 +1,6 @@
 """Makes a plan for the project as it is now, and checks all that can be checked for free."""
 
 import os
-import re
-import shutil
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -10,23 +8,16 @@ from msgspec import structs
 from rowpy.config.actions import Action
 from rowpy.config.commands import parse_command
 from rowpy.config.launchers import launchers_on
-from rowpy.config.sites import slurm_name
 from rowpy.execution.context import Context
 from rowpy.execution.surveying import Scope, survey
 from rowpy.planning.directives import options_in
 from rowpy.planning.jobs import Shape
 from rowpy.planning.plan import Manner, Plan, make_plan
 from rowpy.schedulers import environment
-from rowpy.schedulers.calls import call
 from rowpy.selection.choice import Choice, chained_groups, eligible_groups
 from rowpy.selection.status import Survey
-from rowpy.support.errors import PlanError, QueueError
+from rowpy.support.errors import QueueError
 
-UNKNOWN_LOGIN_NODE = (
-    "This machine has Slurm, but no cluster file matches it, so jobs would run right here on the "
-    "login node.\nDescribe the cluster with `rowpy discover --save`, or use `--cluster none` to "
-    "run here anyway."
-)
 # sbatch obeys these where the script is silent, and they can make a job dearer than planned.
 _ENLARGING = {
     f"SBATCH_{name}"
@@ -91,20 +82,6 @@ def require_readable_queue(found: Survey) -> None:
         )
 
 
-def refuse_unknown_login_node(context: Context) -> None:
-    if is_unknown_login_node(context):
-        raise PlanError(UNKNOWN_LOGIN_NODE)
-
-
-def is_unknown_login_node(context: Context) -> bool:
-    """Falling back to `none` on a cluster would run the work on a machine that everyone shares."""
-    if context.cluster.name != "none" or context.cluster_was_named or environment.inside_job():
-        return False
-    return bool(shutil.which("sbatch")) and (
-        bool(slurm_name()) or "SLURM_CONF_SERVER" in os.environ or _controller_answers()
-    )
-
-
 def _without_doubtful_costs(plan: Plan) -> Plan:
     shapes: dict[Shape, Shape] = {}
     warnings = list(plan.warnings)
@@ -119,7 +96,3 @@ def _without_doubtful_costs(plan: Plan) -> Plan:
             )
     jobs = [structs.replace(job, shape=shapes.get(job.shape, job.shape)) for job in plan.jobs]
     return structs.replace(plan, jobs=jobs, warnings=list(dict.fromkeys(warnings)))
-
-
-def _controller_answers() -> bool:
-    return bool(re.search(r"\bUP\b", call(["scontrol", "ping"], environment.for_queries(), 5).out))

@@ -4,7 +4,8 @@ from rowpy.config.launchers import launchers_on
 from rowpy.config.workflow import load_workflow
 from rowpy.execution.context import Context
 from rowpy.execution.local_jobs import run_in_turn
-from rowpy.execution.proposing import refuse_unknown_login_node, require_readable_queue
+from rowpy.execution.login_node import refuse_unknown_login_node
+from rowpy.execution.proposing import require_readable_queue
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.rehearsal import vet
 from rowpy.execution.slurm_submission import submit_to_slurm
@@ -23,8 +24,10 @@ def prepare(context: Context, plan: Plan) -> Renderer:
     return vet(context, plan)
 
 
-def carry_out(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -> Receipt:
-    receipt = Receipt()
+def carry_out(
+    context: Context, plan: Plan, renderer: Renderer, receipt: Receipt, all_or_none: bool
+) -> None:
+    """`receipt` is filled as jobs go out, so it is right after an error too."""
     now = (load_workflow(context.workflow.root), context.cluster, launchers_on(plan.cluster.name))
     if now != (plan.workflow, plan.cluster, plan.launchers):
         raise StalePlanError(
@@ -35,4 +38,3 @@ def carry_out(context: Context, plan: Plan, renderer: Renderer, all_or_none: boo
         send = submit_to_slurm if plan.cluster.scheduler == "slurm" else run_in_turn
         send(context, plan, renderer, receipt, all_or_none)
         context.ledger.sweep(SWEEP_SECONDS)
-    return receipt

@@ -106,6 +106,31 @@ def test_a_local_jobs_output_stays_out_of_the_json(project):
     assert json_of(project, "submit")["submitted"][0]["directories"] == ["a"]
 
 
+def test_a_local_failure_still_lists_the_jobs_that_started(project):
+    project.workflow(
+        '[[action]]\nname = "x"\ncommand = "false {directory}"\ngroup.maximum_size = 1'
+    )
+    project.directories(["a", "b"])
+    printed = json.loads(project.run("submit", "--json", code=1).stdout)
+    assert [job["directories"] for job in printed["submitted"]] == [["a"]]
+
+
+def test_a_refusal_still_lists_the_jobs_that_slurm_took(slurm_project):
+    slurm_project.workflow("""
+        default.action.command = "true {directory}"
+        [[action]]
+        name = "taken"
+        [[action]]
+        name = "refused"
+        needs.avoid = ["no-such-node"]
+    """)
+    slurm_project.directories(["a"])
+    slurm_project.slurm.pause()
+    printed = json.loads(slurm_project.run("submit", "--json", code=1).stdout)
+    [queued] = json_of(slurm_project, "show", "jobs")["jobs"]
+    assert printed["submitted"] == [{"id": queued["id"], "action": "taken", "directories": ["a"]}]
+
+
 def test_pointers_key_the_value(sweep):
     listed = json_of(sweep, "show", "directories", "b", "--value", "/t", "--value", "/code")
     assert listed["directories"][0]["value"] == {"/t": 1.5, "/code": 3}
