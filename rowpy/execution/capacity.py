@@ -77,7 +77,7 @@ def require_possible(machine: Machine, shape: Shape) -> None:
     _require_enough(shape, "MB of memory", _memory_mb(shape.request), machine.memory_mb)
     _require_enough(shape, "GPUs", shape.request.gpus, len(machine.gpus.ids))
     needs = shape.action.needs
-    for reason in unmet_needs(machine.as_partition(needs.gpu_models), shape.demand, needs):
+    for reason in unmet_needs(machine.as_partition(needs.gpu_models), needs):
         raise _impossible(shape, reason)
 
 

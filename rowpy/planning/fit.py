@@ -17,7 +17,7 @@ def objection(partition: Partition, demand: Demand, needs: Needs) -> str | None:
     """The first reason why the job cannot run there."""
     reasons = chain(
         _totals(partition, demand),
-        unmet_needs(partition, demand, needs),
+        unmet_needs(partition, needs),
         _time_and_memory(partition, demand),
         _nodes(partition, demand),
     )
@@ -35,7 +35,7 @@ def has_feature(partition: Partition, feature: str) -> bool:
     return feature.lower() in map(str.lower, partition.features)
 
 
-def unmet_needs(partition: Partition, demand: Demand, needs: Needs) -> Iterator[str]:
+def unmet_needs(partition: Partition, needs: Needs) -> Iterator[str]:
     """A need that the partition does not declare is not met."""
     yield from _one_of("GPU backend", needs.gpu_backends, partition.gpu_backend)
     yield from _one_of("GPU model", needs.gpu_models, partition.gpu_model)
