@@ -1,16 +1,20 @@
 """What jobs are doing to the directories, and what earlier jobs left."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct, field
 
 from rowpy.ledger.entries import JobResult, Marks
 from rowpy.ledger.row_jobs import ROW_TOKEN
-from rowpy.selection.verdicts import Evidence
+
+if TYPE_CHECKING:  # status needs it only while there are jobs
+    from rowpy.selection.verdicts import Evidence
 
 
 class OpenJob(Struct):
     """A job that is not yet in the history."""
 
-    evidence: Evidence
+    evidence: "Evidence"
     result: JobResult
     here: bool
     """Whether this machine can ask about it, wait for it and cancel it."""
