@@ -56,7 +56,21 @@ def slurm_project_without_accounting(slurm_without_accounting):
 )
 def any_site(request):
     """An empty SlurmProject, once with accounting and once without."""
-    sandbox = request.getfixturevalue(request.param)
+    yield from _project_on(request.getfixturevalue(request.param))
+
+
+@pytest.fixture(params=["local", pytest.param("slurm", marks=pytest.mark.slurm)])
+def anywhere(request):
+    """An empty project, once on this machine and once on Slurm."""
+    if request.param == "slurm":
+        yield from _project_on(request.getfixturevalue("slurm"))
+        return
+    with Project() as project:
+        project.env["ROW_CLUSTER"] = "none"
+        yield project
+
+
+def _project_on(sandbox):
     with SlurmProject(sandbox) as project:
         yield project
     sandbox.reset()

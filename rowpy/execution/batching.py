@@ -24,6 +24,7 @@ from rowpy.scripts.rendering import Renderer, Script
 from rowpy.scripts.variables import Ticket
 from rowpy.selection.status import Survey
 from rowpy.support.processes import this_host
+from rowpy.workspace.products import ProductFinder
 
 
 class Draft(Struct, frozen=True):
@@ -124,7 +125,14 @@ class Batcher:
         parents = self._parents.setdefault(submission.action, {})
         for item, name in enumerate(submission.tasks[index]):
             if held is None or name in held:
-                parents[name] = Parent(submission, index, item)
+                parents[name] = Parent(submission, index, item, self._is_leftover(submission, name))
+
+    def _is_leftover(self, submission: Submission, name: str) -> bool:
+        """Whether a failed attempt has left all the products in this directory."""
+        if submission.each_directory or name not in submission.attempts:
+            return False
+        folder = self.plan.workflow.workspace_folder
+        return ProductFinder(folder, submission.products).has_all(name)
 
     def _parents_of(self, job: Job) -> list[tuple[int, Parent]]:
         known = [self._parents[p] for p in job.shape.action.previous_actions if p in self._parents]

@@ -24,6 +24,8 @@ class Parent(Struct, frozen=True):
     submission: Submission
     index: int
     item: int
+    leftover: bool
+    """An earlier run left the products there, so they say nothing of this one."""
 
 
 class Task(Struct, frozen=True):

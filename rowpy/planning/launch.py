@@ -9,6 +9,7 @@ from rowpy.config.clusters import Cluster
 from rowpy.config.commands import Command, command_of
 from rowpy.config.launchers import Launcher
 from rowpy.planning.demand import Demand, processes_per_directory
+from rowpy.planning.signals import users_signal
 from rowpy.support.errors import PlanError
 from rowpy.support.text import did_you_mean
 
@@ -20,6 +21,8 @@ class Launch(Struct, frozen=True):
     step: str | None
     """The srun that gives one packed directory its share, where no launcher does."""
     through_srun: bool
+    relayed: str | None
+    """The signal of the user's own --signal, for the command's shell."""
 
 
 def plan_launch(
@@ -49,7 +52,7 @@ def plan_launch(
     has_srun = any(launcher.is_srun for launcher in chosen)
     step = _step(demand, processes, chosen) if in_steps and not has_srun else None
     through_srun = in_steps or has_srun or bool(_CALLS_SRUN.search(command.text))
-    return Launch(_prefixed(command.text, words), step, through_srun)
+    return Launch(_prefixed(command.text, words), step, through_srun, users_signal(cluster, action))
 
 
 def _chosen(launchers: dict[str, Launcher], action: Action, processes: int) -> list[Launcher]:

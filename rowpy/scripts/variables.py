@@ -30,6 +30,7 @@ def script_variables(plan: Plan, batch: Batch, ticket: Ticket) -> dict[str, Any]
     action, demand, command = shape.action, shape.demand, command_of(shape.action)
     on_slurm = cluster.scheduler == "slurm"
     checkpoint = action.checkpoint.signal_name if action.checkpoint and on_slurm else None
+    signals = ("TERM", "INT", "HUP", checkpoint, shape.launch.relayed)
     exports = {
         "ACTION_WORKSPACE_PATH": workflow.workspace.path,
         "ACTION_CLUSTER": cluster.name,
@@ -81,6 +82,8 @@ def script_variables(plan: Plan, batch: Batch, ticket: Ticket) -> dict[str, Any]
             "packed": action.group.parallel,
             "gpus_per_directory": (each or 1) * (demand.gpus_per_process or 0),
             "step": shape.launch.step,
+            "relayed": shape.launch.relayed,
+            "trapped": list(dict.fromkeys(filter(None, signals))),
             "checkpoint": checkpoint,
             "checkpoint_notice": CHECKPOINT_NOTICE,
             "checkpoint_word": CHECKPOINT,
@@ -107,7 +110,7 @@ def task_arrays(task: Task) -> dict[str, list[str]]:
 
 def _record_and_rule(parent: Parent) -> str:
     submission = parent.submission
-    rule = "each" if submission.each_directory else "together"
+    rule = "each" if submission.each_directory or parent.leftover else "together"
     if submission.whole:
         rule = str(len(submission.tasks[parent.index]))
     return f"{submission.token}.{parent.index} {rule}"

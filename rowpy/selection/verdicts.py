@@ -98,7 +98,8 @@ def _judge_live(
     submission = evidence.submission
     one_by_one = submission.each_directory and not (submission.whole or submission.repeats)
     for item, finish in evidence.record.finished.items() if evidence.record and one_by_one else ():
-        if 0 <= item < len(verdict.results) and not was_killed(finish):
+        # If it is requeued, the job takes up again whatever ended after a signal.
+        if 0 <= item < len(verdict.results) and not finish.signal:
             _take_finish(evidence, verdict, products, item, finish)
             if verdict.results[item] == "no products" and finish.time > visible_by:
                 verdict.results[item] = "held"

@@ -9,6 +9,7 @@ from tests.jobs.steps import (
     fail,
     groups,
     hold,
+    release,
     wait_for_start,
 )
 from tests.support.project import SlurmProject
@@ -78,6 +79,20 @@ def test_each_kind_of_parent_is_read_as_status_reads_it(anywhere):
     assert {name: status[name].completed for name in parents} == {n: len(ran[n]) for n in ran}
 
 
+def test_what_an_earlier_failure_left_does_not_release_a_child_when_the_parent_fails_again(
+    anywhere,
+):
+    command = """: {directories}
+[ "$ACTION_ATTEMPT" = 2 ] || { touch workspace/d0/a; sh -c 'kill -9 $$'; exit; }
+touch workspace/d1/a; exit 1"""
+    anywhere.workflow(action("a", command=command, size=0) + action("b", after="a"))
+    anywhere.directories(2)
+    finish_chain(anywhere, local_code=1)
+    finish_chain(anywhere, local_code=1)
+    assert anywhere.having("ran-b") == ["d1"]
+    assert anywhere.status()["a"] == Counts(completed=1, eligible=1, failed=1)
+
+
 def test_processes_are_launched_only_for_the_ready_directories(slurm_project):
     ranks = """sh -c 'echo "$ACTION_PROCESSES $*" >> ranks' sh {directories}"""
     mpi = ('launchers = ["mpi"]', "resources.processes.per_directory = 2", "retry.grace = '0s'")
@@ -138,10 +153,9 @@ def test_a_requeued_parent_goes_on_where_it_was_and_its_child_waits_for_it(slurm
     slurm_project.run("submit", "--chain", "--yes")
     wait_for_start(slurm_project, "a", "d1")
     [parent] = [job.id for job in slurm_project.queue() if job.name.startswith("a-")]
-    slurm_project.slurm.run("scontrol", "requeue", parent)
-    slurm_project.slurm.wait_for_state(parent, "PENDING")
-    (slurm_project.workspace / "d1/hold-a").unlink()
-    slurm_project.slurm.run("scontrol", "update", f"JobId={parent}", "StartTime=now")
-    slurm_project.drain(timeout=240)
+    slurm_project.slurm.requeue(parent)
+    release(slurm_project, "a", "d1")
+    slurm_project.slurm.restart(parent)
+    slurm_project.drain()
     assert [len(attempts(slurm_project, "a", name)) for name in ("d0", "d1")] == [1, 2]
     assert slurm_project.having("b") == ["d0", "d1"]

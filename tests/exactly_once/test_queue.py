@@ -17,16 +17,6 @@ OUTAGES = {
 HIDES_EVERYTHING = 'exec "$REAL" "$@" --name=none'
 
 
-def requeue(project, job):
-    """Slurm would make the job wait for two minutes."""
-    project.slurm.run("scontrol", "requeue", job)
-    project.slurm.wait_for_state(job, "PENDING")
-
-
-def start_now(project, job):
-    project.slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
-
-
 @pytest.mark.parametrize("outage", OUTAGES)
 def test_while_the_queue_cannot_be_read_jobs_count_as_live(slurm_project, outage):
     project, sweep = slurm_project, Sweep(slurm_project)
@@ -131,11 +121,11 @@ def test_a_requeued_job_skips_what_it_finished_and_appends_to_its_log(any_site):
     sweep.submit()
     sweep.wait_until_waiting("d1")
     [job] = project.queue()
-    requeue(project, job.id)
+    project.slurm.requeue(job.id)
     assert sweep.counts() == Counts(completed=1, submitted=2)
     assert "no eligible jobs" in sweep.submit().stderr
     sweep.release("d1")
-    start_now(project, job.id)
+    project.slurm.restart(job.id)
     project.drain()
     assert sweep.runs() == {"d0": 1, "d1": 2, "d2": 1}
     assert sweep.counts() == Counts(completed=3)
@@ -153,12 +143,12 @@ def test_an_ended_job_that_is_requeued_leaves_the_work_to_its_replacement(slurm_
     [sibling] = project.queue()
     failed = sibling.id.replace("_1", "_0")
     project.slurm.pause()
-    requeue(project, failed)
+    project.slurm.requeue(failed)
     squeue = project.wrap("squeue", f'"$REAL" "$@" --jobs={sibling.id}')
     sweep.behave("d0", "")
     sweep.submit()
     squeue.remove()
-    start_now(project, failed)
+    project.slurm.restart(failed)
     sweep.release("d2")
     project.slurm.resume()
     project.drain()

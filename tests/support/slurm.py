@@ -60,6 +60,15 @@ class Slurm:
             lambda: self.show_job(job_id)["JobState"] == state, f"job {job_id}: {state}", timeout
         )
 
+    def requeue(self, job_id):
+        """Requeue a job. It stays pending for two minutes, or until `restart`."""
+        self.run("scontrol", "requeue", job_id)
+        self.wait_for_state(job_id, "PENDING")
+
+    def restart(self, job_id):
+        """Start a requeued job soon. Slurm fails one that starts in the second that it stopped."""
+        self.run("scontrol", "update", f"JobId={job_id}", "StartTime=now+2seconds")
+
     def drain(self, timeout=120):
         """Wait until every job has ended."""
         try:

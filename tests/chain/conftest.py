@@ -1,3 +1,0 @@
-from tests.jobs.conftest import anywhere
-
-__all__ = ["anywhere"]
