@@ -32,7 +32,8 @@ class Claim(Struct):
 def claim(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -> Iterator[Claim]:
     actions = list({id(job.shape.action): job.shape.action for job in plan.jobs}.values())
     scope = Scope(list({name for job in plan.jobs for name in job.directories}))
-    whole = any(action.group.submit_whole for action in actions)
+    # With --cached, this mends the stored index, which would else give the same stale plan again.
+    whole = context.cached or any(action.group.submit_whole for action in actions)
     with context.locked() as lock:
         now = survey(
             context, scope, command_pointers(actions), whole_workspace=whole, lock=lock, warn=False

@@ -18,12 +18,17 @@ from rowpy.support.text import counted
 
 MOST_TROUBLED_ROUNDS = 5
 """In a row. An unreadable queue does not count: outages are long, and waiting costs nothing."""
+ROUNDS_AT_THE_CAP = 10
+"""How often to try a full queue while nothing changes here. Other projects' jobs may have left."""
 
 
 class SlurmRun:
     def __init__(self, rounds: Rounds, renderer: Renderer, budget: float | None) -> None:
         self._rounds, self._renderer, self._budget = rounds, renderer, budget
         self._summary = rounds.summary
+        self._at_cap: tuple[int, int] | None = None
+        """How many jobs were queued and how many ready, when the queue was last found full."""
+        self._rounds_at_cap = 0
 
     def run(self, interval: float) -> RunSummary:
         troubled = 0
@@ -44,7 +49,8 @@ class SlurmRun:
         ready = self._rounds.next_plan()
         if error := ready.survey.activity.queue_error:
             raise QueueError(error)
-        if jobs := self._affordable(ready):
+        jobs = self._affordable(ready)
+        if jobs and not self._is_still_full(len(ready.survey.activity.live_jobs), len(jobs)):
             self._submit(structs.replace(ready, jobs=jobs))
         if jobs or self._rounds.is_waiting():
             return True
@@ -55,6 +61,11 @@ class SlurmRun:
             )
         return False
 
+    def _is_still_full(self, queued: int, ready: int) -> bool:
+        self._rounds_at_cap += 1
+        unchanged = queued > 0 and (queued, ready) == self._at_cap
+        return unchanged and self._rounds_at_cap < ROUNDS_AT_THE_CAP
+
     def _affordable(self, plan: Plan) -> list[Job]:
         if self._budget is None:
             return plan.jobs
@@ -64,7 +75,7 @@ class SlurmRun:
         return [job for job, total in zip(plan.jobs, totals) if tidy(spent + total) <= self._budget]
 
     def _submit(self, plan: Plan) -> None:
-        receipt = Receipt()
+        receipt, self._at_cap = Receipt(), None
         try:
             submit_to_slurm(self._rounds.context, plan, self._renderer, receipt)
         except QueueError:
@@ -78,6 +89,8 @@ class SlurmRun:
             return
         self._count(plan, receipt)
         if receipt.remaining:
+            queued = len(plan.survey.activity.live_jobs) + len(receipt.jobs)
+            self._at_cap, self._rounds_at_cap = (queued, receipt.remaining), 0
             self._rounds.warn_once(
                 f"The queue is full ({receipt.limit}). The rest goes in as room appears."
             )

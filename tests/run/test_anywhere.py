@@ -30,6 +30,15 @@ def test_it_finishes_every_step_and_then_has_nothing_to_do(anywhere):
     assert "nothing to start" in anywhere.run(*run_arguments()).stderr
 
 
+def test_it_ends_although_the_cached_index_is_stale(anywhere):
+    anywhere.workflow(action("a", size=2))
+    anywhere.directories(2)
+    anywhere.status()
+    anywhere.write("workspace/d0/a")
+    assert "Ran 1 job." in anywhere.run(*run_arguments("--cached")).stderr
+    assert anywhere.having("ran-a") == ["d1"]
+
+
 def test_a_failure_stops_only_its_descendants_and_is_summed_up_with_its_log(anywhere):
     noisy = "echo working on {directory}\n" + WORK
     anywhere.workflow(

@@ -2,8 +2,7 @@
 
 import sys
 
-import pytest
-
+from rowpy.execution.slurm_run import ROUNDS_AT_THE_CAP
 from tests.jobs.steps import (
     GATHER,
     WORK,
@@ -48,6 +47,19 @@ def test_twelve_jobs_finish_under_a_cap_of_five(slurm_project):
     assert result.stderr.count("The queue is full") == 1
     assert "Ran 12 jobs." in result.stderr
     assert all(attempts(slurm_project, "a", name) == [1] for name in names)
+
+
+def test_a_full_queue_is_left_alone_while_no_job_ends(slurm_project):
+    slurm_project.workflow(action("a", 'submit_options.sandbox.account = "limited"'))
+    slurm_project.directories(6)
+    slurm_project.slurm.pause()
+    run = slurm_project.start(*run_arguments())
+    run.expect("The queue is full")
+    sbatch, squeue = slurm_project.wrap("sbatch"), slurm_project.wrap("squeue")
+    wait_until(lambda: sbatch.count > 1, "two more tries")
+    assert squeue.count > ROUNDS_AT_THE_CAP
+    slurm_project.slurm.resume()
+    assert "Ran 6 jobs." in run.wait().stderr
 
 
 def test_ctrl_c_leaves_the_queued_jobs_alone(slurm_project):
@@ -118,10 +130,8 @@ def test_it_takes_over_a_chain_and_retries_under_it(slurm_project):
     assert attempts(slurm_project, "b", "d0") == [1]
 
 
-@pytest.mark.parametrize("site", ["slurm_project", "slurm_project_without_accounting"])
-@pytest.mark.slurm
-def test_a_job_killed_at_120_mb_succeeds_at_240_with_its_walltime_unchanged(request, site):
-    project = request.getfixturevalue(site)
+def test_a_job_killed_at_120_mb_succeeds_at_240_with_its_walltime_unchanged(any_site):
+    project = any_site
     project.workflow(action("a", *SMALL, "retry.attempts = 3", command=HUNGRY))
     project.directories(2)
     project.run(*run_arguments())
