@@ -51,6 +51,18 @@ class Rounds:
     def is_waiting(self) -> bool:
         return any(job.here for job in awaited_jobs(self._survey, self._actions))
 
+    def dead_end(self) -> str | None:
+        """Why waiting is of no use, if each job can never start or waits for another."""
+        entries = [j.evidence.entry for j in awaited_jobs(self._survey, self._actions) if j.here]
+        dead = [entry for entry in entries if entry and entry.will_never_start]
+        behind = sum(entry is not None and entry.reason == "Dependency" for entry in entries)
+        if not dead or len(dead) + behind < len(entries):
+            return None
+        return (
+            f"Slurm will never start {counted(len(dead), 'job')}, such as {dead[0].task_id} "
+            f"({dead[0].reason}). Mend the cause, then `rowpy cancel` and run again."
+        )
+
     def all_live_jobs(self) -> list[OpenJob]:
         """A survey of named directories leaves out the jobs on the others."""
         is_complete = self._scope.names is None
@@ -62,7 +74,7 @@ class Rounds:
             self.context.feedback.warn(message)
 
     def finish(self) -> RunSummary:
-        if elsewhere := awaited_jobs(self._survey, self._actions):
+        if elsewhere := [job for job in awaited_jobs(self._survey, self._actions) if not job.here]:
             self.context.feedback.warn(
                 f"Not waiting for {counted(len(elsewhere), 'job')} on other clusters or machines, "
                 f"such as {elsewhere[0].label}."

@@ -52,6 +52,9 @@ class SlurmRun:
         jobs = self._affordable(ready)
         if jobs and not self._is_still_full(len(ready.survey.activity.live_jobs), len(jobs)):
             self._submit(structs.replace(ready, jobs=jobs))
+        elif reason := self._rounds.dead_end():
+            self._summary.left_out.append(reason)
+            return False
         if jobs or self._rounds.is_waiting():
             return True
         if ready.jobs and self._budget is not None:

@@ -1,5 +1,7 @@
 """What a scheduler says about a job, as plain data."""
 
+import re
+
 from msgspec import Struct
 
 ENDED_STATES = frozenset(
@@ -15,6 +17,7 @@ ENDED_STATES = frozenset(
         "OUT_OF_MEMORY",
     }
 )
+_HOPELESS = re.compile(r"DependencyNeverSatisfied|PartitionTimeLimit|\w+Max\w+PerJob\w*")
 
 
 class QueueEntry(Struct, frozen=True):
@@ -37,3 +40,8 @@ class QueueEntry(Struct, frozen=True):
     def live(self) -> bool:
         """A state that rowpy does not know counts as live."""
         return self.state not in ENDED_STATES
+
+    @property
+    def will_never_start(self) -> bool:
+        """By default Slurm accepts such a job, and leaves it pending until someone steps in."""
+        return self.state == "PENDING" and bool(_HOPELESS.fullmatch(self.reason))

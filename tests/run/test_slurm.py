@@ -116,6 +116,19 @@ def test_work_that_slurm_refuses_does_not_stop_the_rest(slurm_project):
     assert slurm_project.having("c") == ["d0", "d1"]
 
 
+def test_it_ends_when_slurm_will_never_start_what_is_left(slurm_project):
+    slurm = slurm_project.slurm
+    gate = slurm.run("sbatch", "--parsable", "--hold", "--output=/dev/null", "--wrap=true").strip()
+    custom = f'submit_options.sandbox.custom = ["--dependency=afterok:{gate}"]'
+    slurm_project.workflow(action("a", custom) + action("b", after="a") + action("other"))
+    slurm_project.directories(2)
+    slurm_project.run("submit", "--chain", "--yes", "--action=?")
+    slurm.run("scancel", gate)
+    result = slurm_project.run(*run_arguments(), code=1)
+    assert "never start 2 jobs" in result.stderr and "DependencyNeverSatisfied" in result.stderr
+    assert slurm_project.having("other") == ["d0", "d1"]
+
+
 def test_it_takes_over_a_chain_and_retries_under_it(slurm_project):
     second_time = f'[ "$ACTION_ATTEMPT" = 2 ] || exit 0\n{WORK}'
     retry = "retry = {attempts = 2, grace = '0s'}"
