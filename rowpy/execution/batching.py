@@ -2,29 +2,28 @@
 
 import os
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
 from msgspec import Struct
 
 from rowpy.config.commands import command_of
 from rowpy.execution.context import Context
+from rowpy.execution.lineage import Lineage
 from rowpy.ledger.entries import VERSION, Submission
 from rowpy.ledger.row_jobs import user_name
-from rowpy.planning.batches import Batch, Parent, arrays_allowed, make_batches
+from rowpy.planning.batches import Batch, arrays_allowed, make_batches
 from rowpy.planning.directives import options_in
 from rowpy.planning.envelope import make_envelope
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
 from rowpy.planning.user_options import users_options
 from rowpy.schedulers import environment
-from rowpy.schedulers.dependencies import set_dependencies
 from rowpy.schedulers.slurm import Order
 from rowpy.scripts.rendering import Renderer, Script
 from rowpy.scripts.variables import Ticket
 from rowpy.selection.status import Survey
 from rowpy.support.processes import this_host
-from rowpy.workspace.products import ProductFinder
 
 
 class Draft(Struct, frozen=True):
@@ -40,24 +39,21 @@ class Batcher:
     """A later step is batched only after the earlier ones were accepted, as it needs their ids."""
 
     def __init__(self, context: Context, plan: Plan, survey: Survey, renderer: Renderer) -> None:
-        self.context, self.plan, self.renderer, self._survey = context, plan, renderer, survey
+        self.context, self.plan, self.renderer = context, plan, renderer
         self.orphans = 0
         """Chained jobs that were left out because an earlier step was."""
         self._sequence = survey.activity.sequence
-        self._parents: dict[str, dict[str, Parent]] = {}
-        self._completed: dict[str, set[str]] = {}
-        for job in survey.activity.jobs if plan.manner.chain else ():
-            if job.can_be_followed:
-                holders = survey.holders(job.result.action)
-                self._follow(job.evidence.submission, job.result.index, holders)
+        self._lineage = Lineage(survey) if plan.manner.chain else None
 
     def batches(self, jobs: list[Job]) -> Iterator[Batch]:
+        lineage = self._lineage
+        parents_of = lineage.parents_of if lineage else lambda _: []
         for _, group in groupby(jobs, lambda job: id(job.shape.action)):
             wanted = list(group)
-            ready = [job for job in wanted if self._is_provided_for(job)]
+            ready = [job for job in wanted if lineage is None or lineage.provides_for(job)]
             self.orphans += len(wanted) - len(ready)
             if ready:
-                yield from make_batches(ready, self._parents_of, self._array_limit(ready))
+                yield from make_batches(ready, parents_of, self._array_limit(ready))
 
     def draft(self, batch: Batch, token: str, dry_run: bool = False) -> Draft:
         cluster, shape = self.plan.cluster, batch.shape
@@ -108,8 +104,8 @@ class Batcher:
         return Order(script.text, draft.ticket.envelope.arguments, options, self.plan.workflow.root)
 
     def accepted(self, submission: Submission) -> None:
-        for index in submission.tasks if self.plan.manner.chain else ():
-            self._follow(submission, index, None)
+        if self._lineage:
+            self._lineage.add(submission)
 
     def narrow_dependencies(self, batch: Batch, submission: Submission) -> None:
         """An array was queued to wait for every task's parents. Let each wait only for its own."""
@@ -119,39 +115,7 @@ class Batcher:
             for indexes, dependency in batch.own_dependencies(may_use_or=users is None).items()
         }
         if own:
-            set_dependencies(str(submission.job), own, submission.slurm_cluster)
-
-    def _follow(self, submission: Submission, index: int, held: Container[str] | None) -> None:
-        parents = self._parents.setdefault(submission.action, {})
-        for item, name in enumerate(submission.tasks[index]):
-            if held is None or name in held:
-                parents[name] = Parent(submission, index, item, self._is_leftover(submission, name))
-
-    def _is_leftover(self, submission: Submission, name: str) -> bool:
-        """Whether a failed attempt has left all the products in this directory."""
-        if submission.each_directory or name not in submission.attempts:
-            return False
-        folder = self.plan.workflow.workspace_folder
-        return ProductFinder(folder, submission.products).has_all(name)
-
-    def _parents_of(self, job: Job) -> list[tuple[int, Parent]]:
-        known = [self._parents[p] for p in job.shape.action.previous_actions if p in self._parents]
-        return [
-            (position, parents[name])
-            for parents in known
-            for position, name in enumerate(job.directories)
-            if name in parents
-        ]
-
-    def _is_provided_for(self, job: Job) -> bool:
-        for previous in job.shape.action.previous_actions if self.plan.manner.chain else ():
-            if previous not in self._completed:
-                rows = self._survey.completed(previous)
-                self._completed[previous] = set(self._survey.names_of(rows))
-            coming, completed = self._parents.get(previous, {}), self._completed[previous]
-            if not all(name in coming or name in completed for name in job.directories):
-                return False
-        return True
+            self.context.slurm.set_dependencies(str(submission.job), own, submission.slurm_cluster)
 
     def _array_limit(self, jobs: list[Job]) -> int:
         if self.plan.cluster.scheduler == "bash":

@@ -52,10 +52,7 @@ def claim(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -
 
 def _unchanged_jobs(context: Context, plan: Plan, now: Survey, actions: list[Action]) -> list[Job]:
     worked_on = _worked_on_since(context, plan.survey, now)
-    coming: dict[str, set[str]] = {}
-    if plan.manner.chain:
-        for name, holders in now.activity.holders.items():
-            coming[name] = {directory for directory, job in holders.items() if job.can_be_followed}
+    coming = now.activity.followable() if plan.manner.chain else {}
     kept = []
     for action in actions:
         own = [job for job in plan.jobs if job.shape.action is action]

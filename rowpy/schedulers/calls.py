@@ -61,6 +61,25 @@ def call(
     return Reply(process.returncode, os.fsdecode(out), os.fsdecode(err).strip())
 
 
+def call_with_input(
+    command: list[str],
+    environment: Mapping[str, str],
+    seconds: float,
+    text: str,
+    folder: str | None = None,
+) -> Reply:
+    """Through a pipe, it would act on half of the text if rowpy were killed while writing."""
+    import tempfile
+
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.write(os.fsencode(text))
+            file.seek(0)
+            return call(command, environment, seconds, file, folder)
+    except OSError as error:
+        return Reply(NOT_RUN, "", f"The script cannot be written in TMPDIR: {error.strerror}.")
+
+
 def ask(command: list[str], environment: Mapping[str, str], seconds: float = QUERY_SECONDS) -> str:
     """The output of a command that must succeed."""
     return call(command, environment, time_limit(seconds)).output_of(command[0])

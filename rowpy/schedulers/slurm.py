@@ -1,9 +1,8 @@
 """Slurm, through its command-line programs."""
 
-import os
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import inf
 
@@ -11,12 +10,12 @@ from msgspec import Struct
 
 from rowpy.schedulers import environment, replies
 from rowpy.schedulers.calls import (
-    NOT_RUN,
     QUERY_SECONDS,
     SUBMIT_SECONDS,
     Reply,
     ask,
     call,
+    call_with_input,
     time_limit,
 )
 from rowpy.selection.queue import ENDED_STATES, QueueEntry
@@ -89,6 +88,17 @@ class Slurm:
         for ids in _in_chunks(jobs, 1000):
             ask(["scancel", *_on(target), *ids], environment.for_queries(), SUBMIT_SECONDS)
 
+    def set_dependencies(
+        self, array: str, by_indexes: Mapping[str, str], target: str | None
+    ) -> None:
+        """A task that this fails to reach keeps the array's dependency, so errors do no harm."""
+        updates = "".join(
+            f"update JobId={array}_[{indexes}] Dependency={dependency}\n"
+            for indexes, dependency in by_indexes.items()
+        )
+        command = ["scontrol", *_on(target)]
+        call_with_input(command, environment.for_queries(), time_limit(QUERY_SECONDS), updates)
+
     def show(self, what: str) -> str:
         return ask(["scontrol", "--all", "--oneliner", "show", what], environment.for_queries())
 
@@ -115,21 +125,12 @@ class Slurm:
         return None if not target or target == self.settings.get("ClusterName") else target
 
     def _sbatch(self, order: Order, arguments: list[str], seconds: float) -> Reply:
-        import tempfile
-
         # Without --ignore-pbs, sbatch would obey a #PBS line anywhere in the user's commands.
         command = ["sbatch", "--ignore-pbs", *order.arguments, *arguments]
         variables = environment.for_sbatch(order.options)
         if "--test-only" in arguments:
             variables["SLURM_TIME_FORMAT"] = "%s"
-        # Through a pipe, sbatch would queue half a script if rowpy were killed while writing it.
-        try:
-            with tempfile.TemporaryFile() as script:
-                script.write(os.fsencode(order.script))
-                script.seek(0)
-                return call(command, variables, seconds, script, order.folder)
-        except OSError as error:
-            return Reply(NOT_RUN, "", f"The script cannot be written in TMPDIR: {error.strerror}.")
+        return call_with_input(command, variables, seconds, order.script, order.folder)
 
     def _sacct(
         self, filters: list[str], since: float, target: str | None

@@ -45,3 +45,10 @@ class Activity(Struct):
     @property
     def live_jobs(self) -> list[OpenJob]:
         return [job for job in self.jobs if job.evidence.live]
+
+    def followable(self) -> dict[str, set[str]]:
+        """By action, the directories whose job a chain can build on."""
+        return {
+            action: {directory for directory, job in holders.items() if job.can_be_followed}
+            for action, holders in self.holders.items()
+        }

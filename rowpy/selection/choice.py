@@ -36,15 +36,11 @@ def chained_groups(
     survey: Survey, actions: list[Action], skip_failed: bool, left_out: list[str]
 ) -> Iterator[Choice]:
     """Eligible groups, and those whose previous actions are queued or come earlier in the chain."""
-    queued = {
-        name: [directory for directory, job in holders.items() if job.can_be_followed]
-        for name, holders in survey.activity.holders.items()
-    }
     barred = {
         name: [directory for directory, mark in marks.items() if mark.failed and skip_failed]
         for name, marks in survey.activity.marks.items()
     }
-    return _foreseen_groups(survey, actions, queued, barred, left_out)
+    return _foreseen_groups(survey, actions, survey.activity.followable(), barred, left_out)
 
 
 def ripe_groups(
