@@ -118,6 +118,7 @@ class _Judge:
             cpu_seconds=end.cpu_ticks / TICKS_PER_SECOND if end and measured else None,
             log=log_path(submission, evidence.index, start) if start or not evidence.live else None,
             slurm_cluster=submission.slurm_cluster,
+            cause=verdict.cause,
         )
         return OpenJob(evidence, result, is_here(self._context, submission))
 

@@ -60,6 +60,8 @@ class Tally:
         }
         self._turns: dict[str, dict[str, _Turn]] = {action.name: {} for action in actions}
         self._given_up: dict[str, set[str]] = {action.name: set() for action in actions}
+        self._false_starts: dict[str, dict[str, set[int]]] = {action.name: {} for action in actions}
+        """The submissions that met a mishap before reaching a directory, and so left no mark."""
         # An interrupted run's attempts go on. Where a run had stopped trying, a new one is the
         # user's wish for a full set.
         self._written_off = {
@@ -85,6 +87,12 @@ class Tally:
                 name
                 for name, mark, written_off in self._marked(survey, action)
                 if retries.may_retry(action, mark, written_off)
+            ]
+            turns = self._turns[action.name]
+            again += [
+                name
+                for name, sequences in self._false_starts[action.name].items()
+                if turns[name].job.sequence in sequences and len(sequences) < action.retry.attempts
             ]
             # Actions that share a name each have their own policy.
             rows = included(survey.index, action, survey.index.rows_of(again))
@@ -125,7 +133,8 @@ class Tally:
             rows |= survey.index.rows_of(_completed_by_failing_commands(turns))
             for name in survey.names_of(rows & survey.scope):
                 result, job = turns[name].result, turns[name].job
-                cause = "exit code" if result == "succeeded" else result
+                unmarked = {"succeeded": "exit code", "not reached": job.cause or result}
+                cause = unmarked.get(result, result)
                 label = f"{job.cluster}/{job.job}"
                 found.append(Failure(action, name, cause, job.codes.get(name), label, job.log))
         return found
@@ -152,6 +161,8 @@ class Tally:
             is_latest = name not in turns or turns[name].job.sequence <= job.sequence
             if result not in no_turn and is_latest:
                 turns[name] = _Turn(result, job)
+                if result == "not reached" and job.cause in retries.MISHAPS:
+                    self._false_starts[job.action].setdefault(name, set()).add(job.sequence)
 
 
 def _completed_by_failing_commands(turns: dict[str, _Turn]) -> list[str]:

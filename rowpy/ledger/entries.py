@@ -110,6 +110,8 @@ class JobResult(Struct, frozen=True, omit_defaults=True, tag="job", tag_field="e
     cpu_seconds: float | None = None
     log: str | None = None
     slurm_cluster: str | None = None
+    cause: Result | None = None
+    """What ended the job from outside. It is all that tells of one that reached no directory."""
     generation: int = 0
 
     def __post_init__(self) -> None:

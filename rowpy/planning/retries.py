@@ -7,17 +7,9 @@ from math import ceil
 from rowpy.config.actions import Action
 from rowpy.ledger.entries import Mark, Request
 
-_RETRIED = frozenset(
-    {
-        "out of memory",
-        "time limit",
-        "node failure",
-        "preempted",
-        "lost",
-        "no products",
-        "checkpoint",
-    }
-)
+MISHAPS = frozenset({"node failure", "preempted", "lost"})
+"""Ends that are no fault of the job's."""
+_RETRIED = MISHAPS | {"out of memory", "time limit", "no products", "checkpoint"}
 
 
 def next_attempt(mark: Mark | None) -> int:

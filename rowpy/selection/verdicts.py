@@ -66,6 +66,7 @@ class Evidence(Struct):
 class Verdict(Struct):
     results: list[Result]
     codes: dict[str, int]
+    cause: Result | None = None
 
 
 def judge(evidence: Evidence, products: Products, grace: int, now: float) -> Verdict:
@@ -78,8 +79,10 @@ def judge(evidence: Evidence, products: Products, grace: int, now: float) -> Ver
     _take_record(evidence, verdict, products)
     if cause or not evidence.ended_cleanly or not NOT_FAILURES.issuperset(verdict.results):
         _mark_failures(evidence, verdict, products, cause)
-    if now < evidence.end_time + grace and not _shows_failure(evidence, cause):
+    failed = _shows_failure(evidence, cause)
+    if now < evidence.end_time + grace and not failed:
         _hold_unseen(evidence, verdict, products)
+    verdict.cause = cause if failed or evidence.ended_cleanly else "lost"
     return verdict
 
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.sandbox_config import CLUSTERS_TOML
 from tests.support.waiting import wait_for_file
 
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
@@ -40,6 +41,11 @@ def action(name, *settings, after=(), command=WORK, size=1):
         *settings,
     ]
     return "\n".join(lines) + "\n"
+
+
+def with_shared(lines):
+    """clusters.toml with more keys for the default partition."""
+    return CLUSTERS_TOML.replace('name = "shared"', f'name = "shared"\n{lines}')
 
 
 def hold(project, name, *directories):

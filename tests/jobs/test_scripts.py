@@ -37,6 +37,9 @@ def every_action():
     ]
     extras = [[], setups, *([f"checkpoint.signal = '{s}'", *setups] for s in ("USR1", "TERM"))]
     yield action("a", command=QUOTED)
+    for signal in ("USR1", "TERM"):
+        custom = f"submit_options.sandbox.custom = ['--signal=B:{signal}']"
+        yield action(signal, custom, *setups, command=QUOTED, size=2)
     for number, ((settings, command), extra) in enumerate(product(manners, extras)):
         after = "a" if number % 3 else ()
         yield action(f"b{number}", *settings, *extra, after=after, command=command, size=2)
@@ -63,7 +66,7 @@ def scripts(tmp_path_factory):
     for number, text in enumerate(texts):
         (folder / f"dry{number}.sh").write_text(text)
     paths = sorted(folder.iterdir())
-    assert len(paths) == 22 + 21 + 21 + 1
+    assert len(paths) == 24 + 23 + 23 + 1
     return paths
 
 

@@ -65,6 +65,7 @@ def job_results(draw):
             attempts=st.dictionaries(st.sampled_from(own), st.integers(2, 9)),
             started=st.none() | times,
             ended=st.none() | times,
+            cause=st.none() | st.just("lost"),
             log=st.none() | texts,
         )
     )
