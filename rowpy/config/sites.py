@@ -73,14 +73,9 @@ def full_host_name() -> str:
     # The look-up can hang for seconds on a laptop, which is no login node anyway.
     if not any(os.access(f"{folder}/sbatch", os.X_OK) for folder in os.get_exec_path()):
         return this_host()
-    # socket.getfqdn does the same, but its imports would add 4 ms to every command.
-    from _socket import gethostbyaddr
+    import socket
 
-    try:
-        name, aliases, _ = gethostbyaddr(os.fsencode(this_host()))  # type: ignore[arg-type]
-    except OSError:
-        return this_host()
-    return next((each for each in (name, *aliases) if "." in each), name)
+    return socket.getfqdn()
 
 
 def _identifies(identify: Identify, may_ask_dns: bool) -> bool:

@@ -1,7 +1,5 @@
 """Where clusters and launchers come from."""
 
-import socket
-
 import pytest
 
 from rowpy.config import sites
@@ -60,11 +58,6 @@ def test_a_users_host_name_comes_before_a_built_in_variable(home, monkeypatch):
     home.env["LMOD_SYSTEM_NAME"] = "Delta"
     home.clusters(cluster("mine", 'by_hostname = "*.delta.example"'))
     assert choose_cluster(None).name == "mine"
-
-
-def test_the_full_host_name_is_the_one_that_python_finds(monkeypatch):
-    monkeypatch.setattr("os.access", lambda path, mode: path.endswith("/sbatch"))
-    assert sites.full_host_name.__wrapped__() == socket.getfqdn()
 
 
 def test_an_unknown_cluster_gets_a_suggestion(home):
