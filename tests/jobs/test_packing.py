@@ -70,22 +70,19 @@ def test_a_directorys_ranks_may_span_nodes(slurm_project):
     assert [name for name, *_ in met] == sorted([f"d{n}" for n in range(5)] * 3)
 
 
-def test_a_launcher_may_be_a_bare_srun_or_no_srun_at_all(slurm_project):
-    slurm_project.launchers("""
-        [bare.default]
-        executable = "srun"
-        [other.default]
-        executable = "sh ranks.sh"
-        processes = ""
-    """)
-    assert len({name for name, *_ in meet(slurm_project, 3, 3, 'launchers = ["bare"]')}) == 3
+def test_a_launcher_may_be_a_bare_srun(slurm_project):
+    slurm_project.launchers('[bare.default]\nexecutable = "srun"')
+    met = meet(slurm_project, 3, 3, 'launchers = ["bare"]')
+    assert [name for name, *_ in met] == ["d0", "d1", "d2"]
+
+
+def test_a_launcher_may_start_processes_without_srun(slurm_project):
+    slurm_project.launchers('[other.default]\nexecutable = "sh ranks.sh"\nprocesses = ""')
     # Like mpirun, it would go through srun if it saw the job.
     ranks = 'shift; [ -z "$SLURM_JOBID$SLURM_NODELIST" ] || exit 1; "$@" & "$@"; wait'
     slurm_project.write("ranks.sh", ranks)
-    slurm_project.shell("rm met workspace/*/a")
-    met = meet(
-        slurm_project, 3, 6, 'launchers = ["other"]', "resources.processes.per_directory = 2"
-    )
+    settings = ('launchers = ["other"]', "resources.processes.per_directory = 2")
+    met = meet(slurm_project, 3, 6, *settings)
     assert [name for name, *_ in met] == sorted(["d0", "d1", "d2"] * 2)
 
 
