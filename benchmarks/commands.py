@@ -60,10 +60,13 @@ def start_up(bench: Bench) -> None:
 
 
 def _compare(bench: Bench, label: str, project: Path) -> None:
-    walk = bench.typical(project, "find", "workspace", "-name", "nothing")
     for program in filter(None, [ROWPY, shutil.which("row")]):
-        turns = [[_time(bench, project, program, c) for c in COMMANDS] for _ in range(bench.runs)]
-        costs = dict(zip(COMMANDS, (median(list(each)) for each in zip(*turns))))
+        # One after another, because some systems soon drop unused files from their cache.
+        costs = {
+            command: median([_time(bench, project, program, command) for _ in range(bench.runs)])
+            for command in COMMANDS
+        }
+        walk = bench.typical(project, "find", "workspace", "-name", "nothing")
         print_row(
             label,
             Path(program).name,

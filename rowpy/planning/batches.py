@@ -138,5 +138,5 @@ def _follows(later: Parent, earlier: Parent) -> bool:
 
 def _partner(task: Task) -> Parent | None:
     """The one array task that this job waits for, if there is just one."""
-    nearest = _nearest(task)
+    nearest = _nearest(task) if task.parents else []
     return nearest[0] if len(nearest) == 1 and nearest[0].submission.array else None
