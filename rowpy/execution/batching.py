@@ -13,7 +13,7 @@ from rowpy.execution.lineage import Lineage
 from rowpy.ledger.entries import VERSION, Submission
 from rowpy.ledger.row_jobs import user_name
 from rowpy.planning.batches import Batch, arrays_allowed, make_batches
-from rowpy.planning.directives import options_in
+from rowpy.planning.directives import options_in_header
 from rowpy.planning.envelope import make_envelope
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
@@ -99,8 +99,7 @@ class Batcher:
         return self.renderer.render(draft.batch, draft.ticket)
 
     def order(self, draft: Draft, script: Script) -> Order:
-        header = script.text.partition("\nrowpy_task=")[0].splitlines()
-        options = options_in(line[7:] for line in header if line.startswith("#SBATCH"))
+        options = options_in_header(script.header)
         return Order(script.text, draft.ticket.envelope.arguments, options, self.plan.workflow.root)
 
     def accepted(self, submission: Submission) -> None:

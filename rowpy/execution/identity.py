@@ -24,7 +24,7 @@ class Sightings:
     """Rows from the queue or from accounting, sorted by whose they are."""
 
     def __init__(self, entries: Iterable[QueueEntry], root: str) -> None:
-        self.by_token: dict[str, list[QueueEntry]] = {}
+        self._by_token: dict[str, list[QueueEntry]] = {}
         self._untagged: dict[str, list[QueueEntry]] = {}
         self._root = root
         tokens: dict[tuple[str, str], str | None] = {}
@@ -33,7 +33,7 @@ class Sightings:
             if key not in tokens:
                 tokens[key] = token_of(entry)
             if token := tokens[key]:
-                self.by_token.setdefault(token, []).append(entry)
+                self._by_token.setdefault(token, []).append(entry)
             else:
                 self._untagged.setdefault(entry.job, []).append(entry)
 
@@ -47,7 +47,7 @@ class Sightings:
             for entry in same_id
             if entry.folder == self._root and (entry.live or (entry.ended or 0) >= submission.time)
         ]
-        return self.by_token.get(submission.token, []) + renamed
+        return self._by_token.get(submission.token, []) + renamed
 
     def by_task(self, submission: Submission) -> dict[int, QueueEntry]:
         """Each task's row. A live row wins over an ended one."""

@@ -18,16 +18,6 @@ from rowpy.selection.choice import Choice, chained_groups, eligible_groups
 from rowpy.selection.status import Survey
 from rowpy.support.errors import QueueError
 
-# sbatch obeys these where the script is silent, and they can make a job dearer than planned.
-_ENLARGING = {
-    f"SBATCH_{name}"
-    for names in [
-        "EXCLUSIVE SPREAD_JOB CORE_SPEC PARTITION MEM_PER_NODE MEM_PER_CPU MEM_PER_GPU",
-        "GRES GPUS GPUS_PER_NODE GPUS_PER_SOCKET GPUS_PER_TASK CPUS_PER_GPU TRES_PER_TASK",
-    ]
-    for name in names.split()
-}
-
 
 def propose(
     context: Context,
@@ -63,7 +53,7 @@ def plan_of(
 ) -> Plan:
     cluster = context.cluster
     plan = make_plan(found, cluster, launchers_on(cluster.name), manner, choices, limit)
-    return _without_doubtful_costs(plan) if _ENLARGING.intersection(os.environ) else plan
+    return _without_doubtful_costs(plan) if environment.ENLARGING.intersection(os.environ) else plan
 
 
 def command_pointers(actions: list[Action]) -> Iterator[str]:
@@ -86,7 +76,9 @@ def _without_doubtful_costs(plan: Plan) -> Plan:
     shapes: dict[Shape, Shape] = {}
     warnings = list(plan.warnings)
     for shape in dict.fromkeys(job.shape for job in plan.jobs):
-        obeyed = _ENLARGING.intersection(environment.for_sbatch(options_in(shape.options)))
+        obeyed = environment.ENLARGING.intersection(
+            environment.for_sbatch(options_in(shape.options))
+        )
         if obeyed and shape.maximum_cost is not None:
             request = structs.replace(shape.request, price_per_hour=None)
             shapes[shape] = structs.replace(shape, request=request, maximum_cost=None)

@@ -1,6 +1,7 @@
 """The part of `run` that is the same everywhere: look, then plan whatever has become ready."""
 
 from collections.abc import Callable
+from functools import cache
 
 from rowpy.config.actions import Action
 from rowpy.execution.context import Context
@@ -29,7 +30,7 @@ class Rounds:
         self._tally = Tally(context, preview.survey, actions)
         self._survey = preview.survey
         self._partial_groups: list[str] = []
-        self._warned: set[str] = set()
+        self.warn_once = cache(context.feedback.warn)
         self.summary = RunSummary()
 
     def next_plan(self) -> Plan:
@@ -67,11 +68,6 @@ class Rounds:
         """A survey of named directories leaves out the jobs on the others."""
         is_complete = self._scope.names is None
         return (self._survey.activity if is_complete else observe(self.context)).live_jobs
-
-    def warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self.context.feedback.warn(message)
 
     def finish(self) -> RunSummary:
         if elsewhere := [job for job in awaited_jobs(self._survey, self._actions) if not job.here]:

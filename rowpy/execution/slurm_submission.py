@@ -4,6 +4,7 @@ import os
 import time
 from bisect import bisect_left
 from contextlib import suppress
+from functools import cache
 
 from msgspec import structs
 
@@ -55,7 +56,7 @@ class _Sender:
     def __init__(self, context: Context, claimed: Claim, receipt: Receipt) -> None:
         self.context, self.claimed, self.receipt = context, claimed, receipt
         self._full: set[tuple[int, str | None]] = set()
-        self._warned: set[str] = set()
+        self._warn_once = cache(context.feedback.warn)
 
     def send_what_fits(self, batch: Batch) -> None:
         queue = (id(batch.shape.action), batch.shape.placement.name)
@@ -149,11 +150,6 @@ class _Sender:
     def _so_far(self) -> str:
         count = len(self.receipt.jobs)
         return f"\nBefore that, Slurm took {counted(count, 'job')}." if count else ""
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self.context.feedback.warn(message)
 
     def _room_for(self, batch: Batch) -> int:
         """Slurm refuses an array whole. Trial submissions find the room under any kind of cap."""

@@ -80,6 +80,10 @@ def options_in(lines: Iterable[str]) -> dict[str, str]:
     return options
 
 
+def options_in_header(header: str) -> dict[str, str]:
+    return options_in(re.findall(r"(?m)^#SBATCH(.*)", header))
+
+
 def _in_full(name: str) -> str:
     starting_so = [option for option in _LONG if option.startswith(name)]
     return starting_so[0] if len(starting_so) == 1 else name

@@ -49,13 +49,13 @@ class Listing(Struct, frozen=True):
         return list(map(self.survey.index.names.__getitem__, self.rows))
 
     def statuses(self) -> list[str]:
-        index, found = self.survey.index, [""] * self.survey.index.count
+        found = [""] * self.survey.index.count
         for action in self.survey.workflow.named(self.action) if self.action else ():
             standing = self.survey.standing(action)
             for status in STATUSES:
                 for row in bits.members(getattr(standing, status)):
                     found[row] = status
-        return [found[row] for row in self.rows] if index.count else []
+        return [found[row] for row in self.rows]
 
     def holders(self) -> dict[str, str]:
         return {name: job.label for name, job in self.survey.holders(self.action or "").items()}

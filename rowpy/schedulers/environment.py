@@ -22,6 +22,12 @@ _CLASHES = {
 }
 _ALWAYS_CLASH = "ARRAY_INX WAIT"
 
+# sbatch obeys these where the script is silent, and they can make a job dearer than planned.
+ENLARGING = {
+    f"SBATCH_{name}"
+    for name in f"EXCLUSIVE SPREAD_JOB CORE_SPEC PARTITION CPUS_PER_GPU {_MEMORY} {_GPUS}".split()
+}
+
 
 def for_queries() -> dict[str, str]:
     kept = {k: v for k, v in os.environ.items() if not k.startswith(_CLIENT_PREFIXES)}

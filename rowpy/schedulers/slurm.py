@@ -47,9 +47,9 @@ class Slurm:
     def submit(self, order: Order) -> Reply:
         return self._sbatch(order, ["--parsable"], time_limit(SUBMIT_SECONDS))
 
-    def test(self, order: Order, seconds: float, *arguments: str) -> Reply:
+    def test(self, order: Order, seconds: float) -> Reply:
         """Ask what would happen. Nothing is queued."""
-        return self._sbatch(order, ["--test-only", *arguments], seconds)
+        return self._sbatch(order, ["--test-only"], seconds)
 
     def queue(self, users: Collection[str] | None, target: str | None) -> list[QueueEntry]:
         """The users' jobs, or everyone's, with hidden partitions and the jobs that just ended."""

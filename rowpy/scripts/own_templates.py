@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from jinja2 import nodes
 
-from rowpy.planning.directives import options_in
+from rowpy.planning.directives import options_in, options_in_header
 from rowpy.support.errors import ConfigError
 from rowpy.support.text import did_you_mean
 
@@ -51,7 +51,7 @@ def checked_header(path: str, header: str, planned: list[str]) -> tuple[str, str
             "Move commands from the block 'directives' to 'setup'."
         )
     try:
-        given = options_in(re.findall(r"(?m)^#SBATCH(.*)", header))
+        given = options_in_header(header)
     except ValueError as error:
         raise ConfigError(f"{path}: the #SBATCH line {error}.") from None
     return header, _departure(path, options_in(planned), given)

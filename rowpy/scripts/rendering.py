@@ -29,6 +29,10 @@ class Script(Struct, frozen=True):
     table: str | None
     """The directories, where they are too many for the script and go in a file beside it."""
 
+    @property
+    def header(self) -> str:
+        return self.text.partition(_FIRST_COMMAND)[0]
+
 
 class Renderer:
     def __init__(self, plan: Plan) -> None:

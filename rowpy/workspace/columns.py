@@ -41,11 +41,6 @@ class Column:
 
         return [ABSENT, *json.loads(b"[%s]" % b",".join(self.texts[1:]))]
 
-    def value(self, row: int) -> Any:
-        import json
-
-        return json.loads(self.texts[self.codes[row]]) if self.codes[row] else ABSENT
-
     def text(self, row: int) -> str:
         return self.texts[self.codes[row]].decode()
 
