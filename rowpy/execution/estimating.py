@@ -1,6 +1,5 @@
 """Asks Slurm whether and when each kind of job would start."""
 
-import os
 import time
 
 from msgspec import Struct
@@ -10,7 +9,7 @@ from rowpy.execution.context import Context
 from rowpy.execution.rehearsal import samples
 from rowpy.planning.jobs import Shape
 from rowpy.planning.plan import Plan
-from rowpy.schedulers import replies
+from rowpy.schedulers import environment, replies
 from rowpy.scripts.rendering import Renderer
 
 CHECK_SECONDS = 10
@@ -37,19 +36,12 @@ def _estimate(batcher: Batcher, draft: Draft, deadline: float) -> Estimate:
     shape, left = draft.batch.shape, deadline - time.monotonic()
     if left <= 0:
         return Estimate(shape, answered=False)
-    reply = batcher.context.slurm.test(batcher.order(draft, batcher.script(draft)), left)
+    order = batcher.order(draft, batcher.script(draft))
+    reply = batcher.context.slurm.test(order, left)
     if reply.code is None:
         return Estimate(shape, answered=False)
     if reply.code:
         # A site's wrapper may give its reason on stdout.
         reason = reply.err or reply.out.strip() or f"exit code {reply.code}"
-        return Estimate(shape, objection=_without_values(reason))
+        return Estimate(shape, objection=environment.without_values(reason, order.options))
     return Estimate(shape, start=replies.parse_estimate(reply.err))
-
-
-def _without_values(message: str) -> str:
-    """sbatch quotes the options that it rejects, and some come from the user's variables."""
-    for name, value in os.environ.items():
-        if name.startswith("SBATCH_") and len(value) > 3:
-            message = message.replace(value, f"${name}")
-    return message

@@ -18,8 +18,9 @@ from rowpy.ledger.entries import Submission
 from rowpy.planning.batches import Batch
 from rowpy.planning.plan import Plan
 from rowpy.planning.user_options import users_options
-from rowpy.schedulers import replies
+from rowpy.schedulers import environment, replies
 from rowpy.schedulers.calls import NOT_RUN, QUERY_SECONDS, Reply, time_limit
+from rowpy.schedulers.slurm import Order
 from rowpy.scripts.rendering import Renderer
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.support.text import counted
@@ -90,17 +91,18 @@ class _Sender:
             ledger.discard(intent.token)
             self.receipt.limit = limit
             return False
-        submission = self._outcome(intent, reply)
+        submission = self._outcome(intent, order, reply)
         batcher.accepted(submission)
         for index in submission.tasks:
             self.receipt.add(submission, index)
         batcher.narrow_dependencies(batch, submission)
         return True
 
-    def _outcome(self, intent: Submission, reply: Reply) -> Submission:
+    def _outcome(self, intent: Submission, order: Order, reply: Reply) -> Submission:
+        err, out = (environment.without_values(t, order.options) for t in (reply.err, reply.out))
         if reply.code == 0 and (answer := replies.parse_job_id(reply.out)):
-            return self._accepted(intent, *answer, notice=reply.err)
-        said = reply.err or reply.out.strip()[-500:] or f"exit code {reply.code}"
+            return self._accepted(intent, *answer, notice=err)
+        said = err or out.strip()[-500:] or f"exit code {reply.code}"
         if reply.code == NOT_RUN or (reply.code and replies.is_plain_refusal(reply.err)):
             submission = self._after_refusal(intent, said)
         else:

@@ -45,6 +45,14 @@ def for_sbatch(options: Collection[str]) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in dropped}
 
 
+def without_values(message: str, options: Collection[str]) -> str:
+    """sbatch quotes the options that it rejects, and some come from the user's variables."""
+    for name, value in for_sbatch(options).items():
+        if name.startswith("SBATCH_") and len(value) > 3:
+            message = message.replace(value, f"${name}")
+    return message
+
+
 def inside_job() -> bool:
     return "SLURM_JOB_ID" in os.environ or "SLURM_JOBID" in os.environ
 

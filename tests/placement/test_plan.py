@@ -133,3 +133,11 @@ def test_an_objection_does_not_repeat_a_variables_value(priced):
     priced.wrap("sbatch", 'echo "No allocation named $SBATCH_ACCOUNT."; exit 1')
     result = priced.run("submit", "--dry-run", "--check", env={"SBATCH_ACCOUNT": "private"})
     assert "Slurm objects: No allocation named $SBATCH_ACCOUNT." in result.stderr
+
+
+def test_a_refusal_does_not_repeat_a_variables_value(priced):
+    priced.wrap("sbatch", 'echo "sbatch: error: no allocation $SBATCH_ACCOUNT" >&2; exit 1')
+    variables = {"SBATCH_ACCOUNT": "private", "SBATCH_PARTITION": "batch"}
+    result = priced.run("submit", "--yes", env=variables, code=1)
+    assert "sbatch: error: no allocation $SBATCH_ACCOUNT" in result.stderr
+    assert "private" not in result.stderr
