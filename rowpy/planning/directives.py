@@ -23,6 +23,8 @@ _SHORT = {
     "t": "time",
     "x": "exclude",
 }
+# Short options that take no value, so that another may follow in the same word.
+_FLAGS = "HOQsvW"
 # The long options that matter. sbatch also takes any start of one that no other option shares.
 _LONG = (
     *_SHORT.values(),
@@ -73,8 +75,9 @@ def options_in(lines: Iterable[str]) -> dict[str, str]:
             name = _in_full(written)
             options[name], waiting = value, None if equals else name
         elif word.startswith("-"):
-            name = _SHORT.get(word[1:2], word[1:2])
-            options[name], waiting = word[2:], None if word[2:] else name
+            letters = word[1:].lstrip(_FLAGS) or word[-1]
+            name = _SHORT.get(letters[0], letters[0])
+            options[name], waiting = letters[1:], None if letters[1:] else name
         elif waiting:
             options[waiting], waiting = word, None
     return options

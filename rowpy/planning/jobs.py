@@ -14,6 +14,7 @@ from rowpy.planning.placeholders import shell_values
 from rowpy.planning.placement import Placement, no_partition_error, place, placement_warnings
 from rowpy.planning.sbatch_options import requested_memory, sbatch_options
 from rowpy.planning.slips import slip_warnings
+from rowpy.planning.user_options import refuse_own_array
 from rowpy.selection.status import Survey
 from rowpy.support.errors import PlanError
 
@@ -91,6 +92,7 @@ class Planner:
         launch = plan_launch(cluster, self.launchers, action, demand, self.chained)
         placement, options, price = self.placement(action, demand), [], None
         if cluster.scheduler == "slurm":
+            refuse_own_array(cluster, action)
             if not placement.chosen:
                 raise no_partition_error(cluster, action, placement)
             _check_checkpoint(action, demand)
