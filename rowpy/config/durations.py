@@ -5,6 +5,8 @@ import math
 import re
 from decimal import Decimal
 
+from rowpy.support.text import counted
+
 MINUTE, HOUR, DAY = 60, 3600, 86400
 MAXIMUM_SECONDS = 3650 * DAY
 
@@ -23,15 +25,19 @@ _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _EXAMPLES = 'Write it like "02:30:00", "45m", "3 days" or "1-12:00:00"'
 
 
-class Duration(int):
+class _Length(int):
+    written: str = ""
+
+
+class Duration(_Length):
     """Whole seconds, above zero."""
 
 
-class Delay(int):
+class Delay(_Length):
     """Whole seconds; zero is allowed."""
 
 
-def read_duration(kind: type[int], written: object) -> int:
+def read_duration(kind: type[_Length], written: object) -> int:
     """Convert a TOML value to a Duration or a Delay."""
     if isinstance(written, datetime.time):  # TOML reads an unquoted 01:30:00 as a time of day
         written = written.isoformat()
@@ -44,7 +50,24 @@ def read_duration(kind: type[int], written: object) -> int:
     seconds = parse_duration(written)
     if seconds == 0 and kind is not Delay:
         raise ValueError(f"'{written}' is no time at all. {_EXAMPLES}")
-    return kind(seconds)
+    length = kind(seconds)
+    length.written = written.strip()
+    return length
+
+
+def both_readings(length: int | None) -> str | None:
+    """For a length such as "30:00": hours and minutes here, and minutes and seconds to Slurm."""
+    if not (length and isinstance(length, _Length) and re.fullmatch(r"\d+:\d+", length.written)):
+        return None
+    figures = divmod(length // MINUTE, 60)
+    ours, slurms = (
+        " ".join(counted(count, unit) for count, unit in zip(figures, units) if count)
+        for units in [("hour", "minute"), ("minute", "second")]
+    )
+    return (
+        f'is "{length.written}", which means {ours} here, as in row, but {slurms} to Slurm. '
+        f'Write "{_clock(length)}" for {ours}, or "{_clock(length // MINUTE)}" for {slurms}.'
+    )
 
 
 def parse_duration(text: str) -> int:
@@ -66,6 +89,10 @@ def format_duration(seconds: float) -> str:
         if count:
             parts.append(f"{count}{unit}")
     return " ".join(parts) or "0s"
+
+
+def _clock(seconds: int) -> str:
+    return f"{seconds // HOUR:02}:{seconds % HOUR // MINUTE:02}:{seconds % MINUTE:02}"
 
 
 def _total(text: str) -> Decimal | None:

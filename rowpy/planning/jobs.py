@@ -11,9 +11,9 @@ from rowpy.planning import prices, retries
 from rowpy.planning.demand import Demand, demand_of
 from rowpy.planning.launch import Launch, plan_launch
 from rowpy.planning.placeholders import shell_values
-from rowpy.planning.placement import Placement, no_partition_error, place, placement_warnings
+from rowpy.planning.placement import Placement, place, placement_warnings, why_no_partition
 from rowpy.planning.sbatch_options import requested_memory, sbatch_options
-from rowpy.planning.slips import slip_warnings
+from rowpy.planning.slips import slip_warnings, time_warnings
 from rowpy.planning.user_options import refuse_own_array
 from rowpy.selection.status import Survey
 from rowpy.support.errors import PlanError
@@ -93,13 +93,14 @@ class Planner:
         placement, options, price = self.placement(action, demand), [], None
         if cluster.scheduler == "slurm":
             refuse_own_array(cluster, action)
-            if not placement.chosen:
-                raise no_partition_error(cluster, action, placement)
-            _check_checkpoint(action, demand)
+            if problem := _problem(cluster, action, placement):
+                # A length of time that was meant as Slurm reads it may be the whole cause.
+                raise PlanError("\n".join([problem, *time_warnings(action)]))
             options = sbatch_options(cluster, action, placement)
             price = prices.price_per_hour(cluster, action, placement)
             self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
         self.warnings.update(dict.fromkeys(slip_warnings(cluster, action)))
+        self.warnings.update(dict.fromkeys(time_warnings(action, placement.chosen)))
         request = Request(
             cpus=placement.demand.cpus,
             gpus=placement.demand.gpus,
@@ -129,10 +130,15 @@ class Planner:
         return found
 
 
-def _check_checkpoint(action: Action, demand: Demand) -> None:
-    if action.checkpoint and action.checkpoint.seconds >= demand.minutes * 60:
-        raise PlanError(
+def _problem(cluster: Cluster, action: Action, placement: Placement) -> str | None:
+    """Why Slurm could not run the job."""
+    if not placement.chosen:
+        return why_no_partition(cluster, action, placement)
+    seconds = placement.demand.minutes * 60
+    if action.checkpoint and action.checkpoint.seconds >= seconds:
+        return (
             f"workflow.toml: checkpoint.before of '{action.name}' is "
             f"{format_duration(action.checkpoint.seconds)}, and a job has only "
-            f"{format_duration(demand.minutes * 60)}. Make it shorter than the walltime."
+            f"{format_duration(seconds)}. Make it shorter than the walltime."
         )
+    return None

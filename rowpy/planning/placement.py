@@ -50,10 +50,10 @@ def place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
     return placement
 
 
-def no_partition_error(cluster: Cluster, action: Action, placement: Placement) -> PlanError:
+def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> str:
     demand = placement.demand
     lines = [f"  {v.label}: {v.reason}." for v in verdicts(cluster, demand, placement.reasons)]
-    return PlanError(
+    return (
         f"No partition of '{cluster.name}' fits a job of '{action.name}' with "
         f"{counted(demand.cpus, 'CPU')} and {counted(demand.gpus, 'GPU')}:\n"
         + "\n".join(lines or ["  The cluster has no partitions."])

@@ -1,9 +1,10 @@
-"""Submit options that are valid, and yet would silently do nothing."""
+"""Settings that are valid, and yet may not do what their author meant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rowpy.config.actions import Action
-from rowpy.config.clusters import Cluster
+from rowpy.config.clusters import Cluster, Partition
+from rowpy.config.durations import both_readings
 
 
 def slip_warnings(cluster: Cluster, action: Action) -> Iterator[str]:
@@ -19,6 +20,18 @@ def slip_warnings(cluster: Cluster, action: Action) -> Iterator[str]:
                 f"Slurm takes '{line[:80]}' in custom of '{action.name}' for a comment. "
                 "Leave out #SBATCH, which rowpy adds."
             )
+
+
+def time_warnings(action: Action, partitions: Iterable[Partition] = ()) -> list[str]:
+    walltime, own = action.resources.walltime, f"of '{action.name}'"
+    lengths = {
+        f"resources.walltime.per_directory {own}": walltime.per_directory,
+        f"resources.walltime.per_submission {own}": walltime.per_submission,
+        f"checkpoint.before {own}": action.checkpoint.before if action.checkpoint else None,
+        f"retry.grace {own}": action.retry.grace,
+        **{f"maximum_walltime of partition '{p.name}'": p.maximum_walltime for p in partitions},
+    }
+    return [f"{key} {text}" for key, length in lengths.items() if (text := both_readings(length))]
 
 
 def _one_slip_apart(left: str, right: str) -> bool:
