@@ -29,7 +29,7 @@ _FLAGS = "HOQsvW"
 _LONG = (
     *_SHORT.values(),
     *("comment", "cpus-per-gpu", "exclusive", "gpus-per-node", "gpus-per-task", "gres"),
-    *("mem", "mem-per-cpu", "mem-per-gpu", "ntasks-per-gpu", "spread-job"),
+    *("mem", "mem-per-cpu", "mem-per-gpu", "ntasks-per-gpu", "ntasks-per-node", "spread-job"),
 )
 _PIECE = re.compile(
     r"""

@@ -13,13 +13,15 @@ from rowpy.support.text import counted
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
-def objection(partition: Partition, demand: Demand, needs: Needs) -> str | None:
-    """The first reason why the job cannot run there."""
+def objection(
+    partition: Partition, demand: Demand, needs: Needs, nodes: int | None = None
+) -> str | None:
+    """The first reason why the job cannot run there. `nodes` is their count, if that is fixed."""
     reasons = chain(
         _totals(partition, demand),
         unmet_needs(partition, needs),
         _time_and_memory(partition, demand),
-        _nodes(partition, demand),
+        _nodes(partition, demand, nodes),
     )
     return next(reasons, None)
 
@@ -109,11 +111,11 @@ def _time_and_memory(partition: Partition, demand: Demand) -> Iterator[str]:
         )
 
 
-def _nodes(partition: Partition, demand: Demand) -> Iterator[str]:
+def _nodes(partition: Partition, demand: Demand, nodes: int | None) -> Iterator[str]:
     for unit, per_node, per_process in node_shares(partition, demand):
         if per_process > per_node:
             yield f"a node has {per_node:,} {unit}, and one process needs {per_process:,}"
-    known = nodes_needed(partition, demand)
+    known = nodes or nodes_needed(partition, demand)
     needs, can_fill = known or fewest_nodes(partition, demand), known or demand.processes
     least, most = partition.minimum_nodes, partition.maximum_nodes
     if most and needs > most:

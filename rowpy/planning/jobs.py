@@ -89,8 +89,10 @@ class Planner:
         self, action: Action, size: int, walltime: int | None, memory: int | None
     ) -> Shape:
         cluster, demand = self.cluster, demand_of(action, size, walltime, memory)
-        launch = plan_launch(cluster, self.launchers, action, demand, self.chained)
         placement, options, price = self.placement(action, demand), [], None
+        launch = plan_launch(
+            cluster, self.launchers, action, demand, placement.layout, self.chained
+        )
         if cluster.scheduler == "slurm":
             refuse_own_array(cluster, action)
             if problem := _problem(cluster, action, placement):

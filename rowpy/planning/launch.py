@@ -9,6 +9,7 @@ from rowpy.config.clusters import Cluster
 from rowpy.config.commands import Command, command_of
 from rowpy.config.launchers import Launcher
 from rowpy.planning.demand import Demand, processes_per_directory
+from rowpy.planning.gpus import Layout, step_gpu_options
 from rowpy.planning.signals import users_signal
 from rowpy.support.errors import PlanError
 from rowpy.support.text import did_you_mean
@@ -26,7 +27,12 @@ class Launch(Struct, frozen=True):
 
 
 def plan_launch(
-    cluster: Cluster, launchers: dict[str, Launcher], action: Action, demand: Demand, chained: bool
+    cluster: Cluster,
+    launchers: dict[str, Launcher],
+    action: Action,
+    demand: Demand,
+    layout: Layout | None,
+    chained: bool,
 ) -> Launch:
     command, packed = command_of(action), action.group.parallel
     each = processes_per_directory(action)
@@ -42,6 +48,10 @@ def plan_launch(
         words += [launcher.executable] if launcher.executable else []
         if in_steps and launcher.is_srun:  # inside a step it would hang, so it becomes the step
             words += _step_options(launcher, processes)
+        if layout and launcher.is_srun and (in_steps or launcher.processes is not None):
+            words += step_gpu_options(layout)
+            if launcher.gpus_per_process is None:  # the job does not say which GPUs are whose
+                words.append(f"--gpus-per-task={demand.gpus_per_process}")
         for text, figure in [
             (launcher.processes, count),
             (launcher.threads_per_process, demand.threads),
@@ -50,7 +60,7 @@ def plan_launch(
             if text is not None and figure:
                 words.append(f"{text}{figure}")
     has_srun = any(launcher.is_srun for launcher in chosen)
-    step = _step(demand, processes, chosen) if in_steps and not has_srun else None
+    step = _step(demand, layout, processes, chosen) if in_steps and not has_srun else None
     through_srun = in_steps or has_srun or bool(_CALLS_SRUN.search(command.text))
     return Launch(_prefixed(command.text, words), step, through_srun, users_signal(cluster, action))
 
@@ -95,11 +105,12 @@ def _step_options(srun: Launcher, processes: int) -> list[str]:
     return ["--exact", f"--nodes={nodes}", *tasks]
 
 
-def _step(demand: Demand, processes: int, launchers: list[Launcher]) -> str:
+def _step(demand: Demand, layout: Layout | None, processes: int, launchers: list[Launcher]) -> str:
     cpus = processes * (demand.threads or 1)
     step = f"srun --exact --export=ALL --nodes=1 --ntasks=1 --cpus-per-task={cpus}"
-    if demand.gpus_per_process and processes > 1:
-        step += f" --gpus-per-task={processes * demand.gpus_per_process}"
+    if demand.gpus_per_process and (processes > 1 or layout):
+        gpus = f"--gpus-per-task={processes * demand.gpus_per_process}"
+        step = " ".join([step, *step_gpu_options(layout), gpus])
     if any(launcher.processes is not None for launcher in launchers):
         # Seeing these, mpirun would reach for the whole job through srun, and hang.
         step += " env -u SLURM_JOBID -u SLURM_NODELIST"

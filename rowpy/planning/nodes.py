@@ -44,10 +44,14 @@ def node_shares(partition: Partition, demand: Demand) -> list[Share]:
     return [Share(unit, node, process) for unit, node, process in stated if node and process]
 
 
-def fewest_nodes(partition: Partition, demand: Demand) -> int:
+def processes_per_node(partition: Partition, demand: Demand) -> int:
     """A process cannot be split over nodes, and the scarcest resource sets how many share one."""
     room = [share.per_node // share.per_process or 1 for share in node_shares(partition, demand)]
-    return divide_up(demand.processes, min(room, default=demand.processes))
+    return min(room, default=demand.processes)
+
+
+def fewest_nodes(partition: Partition, demand: Demand) -> int:
+    return divide_up(demand.processes, processes_per_node(partition, demand))
 
 
 def nodes_needed(partition: Partition, demand: Demand) -> int | None:

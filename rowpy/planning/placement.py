@@ -9,6 +9,7 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.demand import Demand
 from rowpy.planning.fit import has_feature, objection
+from rowpy.planning.gpus import Layout, layout_of
 from rowpy.planning.nodes import divide_up, nodes_needed, offered_memory, takes_all_memory
 from rowpy.planning.reasons import verdicts
 from rowpy.planning.user_options import users_options
@@ -29,6 +30,7 @@ class Placement(Struct, frozen=True):
     """The features of needs.prefer that the job can get there, as the cluster spells them."""
     overridden: str | None = None
     """A --partition among the user's own options, which is where the job will really go."""
+    layout: Layout | None = None
 
     @property
     def offered(self) -> str | None:
@@ -66,7 +68,7 @@ def placement_warnings(action: Action, placement: Placement) -> list[str]:
     found = [
         warning
         for partition in placement.chosen
-        for warning in _partition_warnings(action, partition, placement.demand)
+        for warning in _partition_warnings(action, partition, placement.demand, placement.layout)
     ]
     if _OTHER_TERMS in placement.reasons:
         found.append(
@@ -83,7 +85,9 @@ def placement_warnings(action: Action, placement: Placement) -> list[str]:
     return found
 
 
-def _partition_warnings(action: Action, partition: Partition, demand: Demand) -> Iterator[str]:
+def _partition_warnings(
+    action: Action, partition: Partition, demand: Demand, layout: Layout | None
+) -> Iterator[str]:
     for noun, total, multiple in [
         ("CPU", demand.cpus, partition.warn_cpus_not_multiple_of),
         ("GPU", demand.gpus, partition.warn_gpus_not_multiple_of),
@@ -99,6 +103,9 @@ def _partition_warnings(action: Action, partition: Partition, demand: Demand) ->
             f"'{action.name}' has {action.resources.memory_key} = {demand.memory_mb}, and "
             f"partition '{partition.name}' would give it {offered}."
         )
+    if layout:
+        yield from _layout_warnings(action, partition, demand, layout)
+        return
     wish = action.needs.placement if demand.processes > 1 else None
     if wish == "spread" and partition.maximum_nodes == 1:
         yield f"'{action.name}' cannot spread, because partition '{partition.name}' gives one node."
@@ -109,9 +116,27 @@ def _partition_warnings(action: Action, partition: Partition, demand: Demand) ->
         )
 
 
+def _layout_warnings(
+    action: Action, partition: Partition, demand: Demand, layout: Layout
+) -> Iterator[str]:
+    cause = f"because --{layout.option} in slurm_gpus_per_task does not count for each process"
+    if (gpus := layout.filled(demand).gpus) > demand.gpus and not partition.whole_nodes:
+        yield (
+            f"'{action.name}' holds {gpus:,} GPUs and uses {demand.gpus:,}: each of its "
+            f"{layout.nodes:,} nodes gets the same number, {cause}."
+        )
+    if action.needs.placement == "spread":
+        yield f"'{action.name}' cannot spread beyond {counted(layout.nodes, 'node')}, {cause}."
+    if layout.nodes == 1 and not partition.gpus_per_node and partition.maximum_nodes != 1:
+        yield (
+            f"'{action.name}' asks one node for all of its {demand.gpus:,} GPUs, {cause}. "
+            f"Give partition '{partition.name}' its gpus_per_node, so that a job can span nodes."
+        )
+
+
 def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
     partitions, named = cluster.partition, _named(cluster, action)
-    reasons = [_reason(partition, action, demand, named) for partition in partitions]
+    reasons = [_reason(cluster, partition, action, demand, named) for partition in partitions]
     models = [model.lower() for model in action.needs.gpu_models]
 
     def preference(number: int) -> tuple[int, int]:
@@ -123,8 +148,9 @@ def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
         """What one script can say only once, whichever partition takes it."""
         suffix = partition.account_suffix if action.options_on(cluster.name).account else None
         gpu_option = partition.slurm_gpus_per_task if demand.gpus else None
+        gpus = gpu_option, layout_of(cluster, action, partition, demand)
         nodes = partition.constraint, partition.avoid
-        return suffix, partition.qos, nodes, gpu_option, takes_all_memory(partition, demand)
+        return suffix, partition.qos, nodes, gpus, takes_all_memory(partition, demand)
 
     chosen: list[Partition] = []
     for number in sorted((n for n, reason in enumerate(reasons) if not reason), key=preference):
@@ -141,6 +167,7 @@ def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
         tuple(reasons),
         _preferred(cluster, action, demand, chosen),
         users_options(cluster, action).get("partition"),
+        layout_of(cluster, action, chosen[0], demand) if chosen else None,
     )
 
 
@@ -162,11 +189,18 @@ def _named(cluster: Cluster, action: Action) -> list[str]:
     return names
 
 
-def _reason(partition: Partition, action: Action, demand: Demand, named: list[str]) -> str | None:
+def _reason(
+    cluster: Cluster, partition: Partition, action: Action, demand: Demand, named: list[str]
+) -> str | None:
     if named and partition.name not in named:
         return f"the action names only {', '.join(named)}"
     if reason := objection(partition, demand, action.needs):
         return reason
+    layout = layout_of(cluster, action, partition, demand)
+    if layout and (
+        reason := objection(partition, layout.filled(demand), action.needs, layout.nodes)
+    ):
+        return f"{reason}, as --{layout.option} gives each node the same number of GPUs"
     if action.group.parallel and takes_all_memory(partition, demand):
         return "it gives whole nodes, which packed directories cannot share at this memory figure"
     if partition.prevent_auto_select and not named:

@@ -50,7 +50,9 @@ def most_hours(cluster: Cluster, action: Action, placement: Placement) -> float:
     held = [
         _allocation(cluster, action, placement, partition)
         for partition in placement.chosen
-        if partition.whole_nodes or "exclusive" in users_options(cluster, action)
+        if placement.layout
+        or partition.whole_nodes
+        or "exclusive" in users_options(cluster, action)
     ]
     counts = [(each.gpus if demand.gpus else each.cpus) or 0 for each in held]
     return max(demand.hours, max(counts, default=0) * demand.seconds / 3600)
@@ -94,6 +96,8 @@ def _allocation(
     cluster: Cluster, action: Action, placement: Placement, partition: Partition
 ) -> Allocation:
     demand, given = settled_demand(placement), users_options(cluster, action)
+    if placement.layout:
+        demand = placement.layout.filled(demand)
     is_whole = "exclusive" in given or _gives_whole_nodes(partition)
     nodes = _most_nodes(cluster, action, placement, partition, is_whole)
     asked = demand.memory_mb if cluster.memory_option else None

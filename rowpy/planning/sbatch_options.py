@@ -7,7 +7,8 @@ from msgspec import structs
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.planning.demand import Demand
-from rowpy.planning.directives import directive
+from rowpy.planning.directives import directive, options_in
+from rowpy.planning.gpus import gpu_options
 from rowpy.planning.nodes import divide_up, memory_of, nodes_needed, takes_all_memory
 from rowpy.planning.placement import Placement
 from rowpy.planning.user_options import users_options
@@ -23,9 +24,8 @@ def sbatch_options(cluster: Cluster, action: Action, placement: Placement) -> li
     lines.append(directive("ntasks", demand.processes))
     if demand.threads:
         lines.append(directive("cpus-per-task", demand.threads))
-    if demand.gpus and cluster.gpu_option:
-        option = first.slurm_gpus_per_task or cluster.slurm_gpus_per_task
-        lines.append(f"{option}{demand.gpus_per_process}")
+    gpus = gpu_options(cluster, first, demand, placement.layout)
+    lines += gpus
     lines += _node_options(cluster, action, placement)
     lines += _memory_options(cluster, placement)
     lines.append(directive("time", demand.minutes))
@@ -36,7 +36,7 @@ def sbatch_options(cluster: Cluster, action: Action, placement: Placement) -> li
     if own.account:
         lines.append(directive("account", own.account + (first.account_suffix or "")))
     lines += filter(str.strip, own.custom)
-    return lines + _combined(cluster, action, placement)
+    return lines + _combined(cluster, action, placement, options_in(gpus).get("gres"))
 
 
 def requested_memory(cluster: Cluster, placement: Placement) -> int | None:
@@ -51,6 +51,8 @@ def settled_demand(placement: Placement) -> Demand:
 
 def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[int, int] | None:
     """The fewest and most nodes to ask for; None leaves it to Slurm."""
+    if placement.layout:
+        return placement.layout.nodes, placement.layout.nodes
     demand, chosen, wish = settled_demand(placement), placement.chosen, action.needs.placement
     counts = [count for partition in chosen if (count := nodes_needed(partition, demand))]
     allowed = min(demand.processes, *(p.maximum_nodes or demand.processes for p in chosen))
@@ -99,7 +101,9 @@ def _wishes(action: Action) -> list[str]:
     return lines
 
 
-def _combined(cluster: Cluster, action: Action, placement: Placement) -> list[str]:
+def _combined(
+    cluster: Cluster, action: Action, placement: Placement, gres: str | None
+) -> list[str]:
     """sbatch keeps only the last of a repeated option, so these come last and hold both parts."""
     lines, first, given = [], placement.chosen[0], users_options(cluster, action)
     constraints = [part for part in (first.constraint, given.get("constraint")) if part]
@@ -111,6 +115,8 @@ def _combined(cluster: Cluster, action: Action, placement: Placement) -> list[st
     if avoided := [*cluster.avoid, *first.avoid, *action.needs.avoid]:
         hosts = dict.fromkeys(filter(None, [*avoided, given.get("exclude")]))
         lines.append(directive("exclude", ",".join(hosts)))
+    if gres and given.get("gres") and not re.search(r"\b(gpu|none)\b", given["gres"]):
+        lines.append(directive("gres", f"{gres},{given['gres']}"))
     return lines
 
 
