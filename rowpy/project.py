@@ -23,13 +23,12 @@ from rowpy.execution.context import MOST_IO_THREADS, Context, Settings
 from rowpy.execution.proposing import propose
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.running import Run
-from rowpy.execution.surveying import survey
 from rowpy.execution.tally import RunSummary
 from rowpy.planning import plan as planning
 from rowpy.reports import plans
 from rowpy.reports.directories import Directory, list_directories
 from rowpy.reports.jobs import LiveJob, describe_job, find_jobs
-from rowpy.reports.status import ActionStatus, by_name, statuses
+from rowpy.reports.status import ActionStatus, by_name, status_report
 from rowpy.reports.usage import ActionUsage, usage_report
 from rowpy.support.errors import Error, StalePlanError
 from rowpy.support.feedback import Feedback
@@ -129,9 +128,7 @@ class Project:
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> dict[str, ActionStatus]:
         """Counts by name, summed over the actions that share one."""
-        context = self._context(action)
-        found = survey(context, scope_of(directories, where))
-        return by_name(statuses(found, context.actions(action)))
+        return by_name(status_report(self._context(action), scope_of(directories, where), action))
 
     @_own_errors
     def directories(

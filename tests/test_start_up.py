@@ -2,6 +2,8 @@
 
 import sys
 
+from tests.placement.planner import action_text, cluster_text
+
 LIBRARIES = "import click, msgspec, tomli"
 ALLOWED = {
     *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "json", "signal"),
@@ -35,3 +37,14 @@ def test_status_imports_only_the_listed_modules(project):
     others = {name.partition(".")[0] for name in added - own if not name.startswith("_")}
     assert others | {".".join(name.split(".")[:2]) for name in own} <= ALLOWED
     assert len(own) <= MOST_OWN_MODULES
+
+
+def test_status_imports_no_more_on_a_cluster_that_shares_its_nodes(project):
+    project.clusters(cluster_text(shared="cpus_per_node = 8; gpus_per_node = 4"))
+    project.workflow(f"[[action]]\n{action_text(processes=2, gpus=1)}")
+    project.directories(1)
+    status = "from rowpy.cli.root import run\nassert run('show status --cluster {}'.split()) == 0"
+
+    assert modules_after(project, status.format("site")) <= modules_after(
+        project, status.format("none")
+    )

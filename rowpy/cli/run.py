@@ -26,6 +26,8 @@ from rowpy.support.text import counted
 MOST_FAILURES_SHOWN = 20
 LOG_EVERY_SECONDS = 30
 
+Counting = Callable[[Survey], list[ActionStatus]]
+
 
 @click.command("run", epilog="Example: rowpy run -j 4 --where '/replicate == 0'")
 @options.directories
@@ -70,7 +72,8 @@ def command(
     live = terminal.show_progress and terminal.verbosity >= 0 and can_redraw(sys.stderr)
     terminal.show_progress = terminal.suggest_cached = False
     try:
-        with _live_view(actions) if live else _logged_view(actions) as watch:
+        view = _live_view if live else _logged_view
+        with view(lambda found: statuses(found, context.cluster, actions)) as watch:
             summary = run.go(interval, watch)
     except KeyboardInterrupt:
         if context.cluster.scheduler == "slurm":
@@ -91,20 +94,20 @@ def _is_wanted(run: Run, actions: list[Action], yes: bool) -> bool:
 
 
 @contextmanager
-def _live_view(actions: list[Action]) -> Iterator[Callable[[Survey], None]]:
+def _live_view(count: Counting) -> Iterator[Callable[[Survey], None]]:
     from rowpy.cli.progress import LiveLines
 
     colored = terminal.is_colored(sys.stderr)
     with LiveLines(stderr=True) as lines:
 
         def watch(found: Survey) -> None:
-            lines.show(status_table(statuses(found, actions), True, colored, width_of(sys.stderr)))
+            lines.show(status_table(count(found), True, colored, width_of(sys.stderr)))
 
         yield watch
 
 
 @contextmanager
-def _logged_view(actions: list[Action]) -> Iterator[Callable[[Survey], None]]:
+def _logged_view(count: Counting) -> Iterator[Callable[[Survey], None]]:
     """Prints the table now and then if it has changed, and at the end."""
     latest: Survey | None = None
     shown: list[ActionStatus] = []
@@ -113,7 +116,7 @@ def _logged_view(actions: list[Action]) -> Iterator[Callable[[Survey], None]]:
     def tell() -> None:
         nonlocal shown, shown_at
         shown_at = time.monotonic()
-        if latest and (rows := statuses(latest, actions)) != shown:
+        if latest and (rows := count(latest)) != shown:
             shown = rows
             terminal.tell("\n".join(status_table(rows, True, False, None)))
 

@@ -4,9 +4,8 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_json, print_lines
-from rowpy.execution.surveying import survey
 from rowpy.reports.graph import as_mermaid, as_text, graph_of
-from rowpy.reports.status import by_name, statuses
+from rowpy.reports.status import by_name, status_report
 
 
 @click.command("graph", epilog="Example: rowpy show graph --mermaid > workflow.mmd")
@@ -25,8 +24,8 @@ def command(
     if mermaid and as_json:
         raise click.UsageError("--mermaid and --json contradict each other.")
     context = options.open_project()
-    found = survey(context, options.scope_of(directories, where))
-    nodes = graph_of(context.workflow, by_name(statuses(found, context.actions(pattern))))
+    rows = status_report(context, options.scope_of(directories, where), pattern)
+    nodes = graph_of(context.workflow, by_name(rows))
     if as_json:
         print_json({"actions": nodes})
     else:

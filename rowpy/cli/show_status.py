@@ -8,8 +8,7 @@ from rowpy.cli import options
 from rowpy.cli.status_table import status_table
 from rowpy.cli.terminal import print_json, print_lines, terminal, width_of
 from rowpy.execution.context import Context
-from rowpy.execution.surveying import survey
-from rowpy.reports.status import ActionStatus, statuses
+from rowpy.reports.status import ActionStatus, status_report
 
 
 @click.command("status", epilog="Example: rowpy show status -a 'sim*' --where '/temperature > 1.5'")
@@ -37,7 +36,7 @@ def command(
         raise click.UsageError(f"--all and --{wanted[0]} contradict each other.")
 
     def look(context: Context) -> list[ActionStatus]:
-        rows = statuses(survey(context, scope), context.actions(pattern))
+        rows = status_report(context, scope, pattern)
         return [row for row in rows if show_all or any(getattr(row, word) for word in wanted)]
 
     def lines(rows: list[ActionStatus]) -> list[str]:

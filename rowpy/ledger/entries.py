@@ -41,6 +41,13 @@ class Request(Struct, frozen=True, omit_defaults=True):
     raised_walltime: bool = False
     partition: str | None = None
     price_per_hour: float | None = None
+    held: int | None = None
+    """The GPUs of a GPU job, else the CPUs, that it holds, where that is more than it asked for."""
+
+    @property
+    def units(self) -> int:
+        """What its hours are counted by."""
+        return self.held or self.gpus or self.cpus
 
 
 class Submission(Struct, frozen=True, omit_defaults=True):

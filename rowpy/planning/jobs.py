@@ -103,6 +103,7 @@ class Planner:
             self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
         self.warnings.update(dict.fromkeys(slip_warnings(cluster, action)))
         self.warnings.update(dict.fromkeys(time_warnings(action, placement.chosen)))
+        held = prices.units_held(cluster, action, placement)
         request = Request(
             cpus=placement.demand.cpus,
             gpus=placement.demand.gpus,
@@ -113,6 +114,7 @@ class Planner:
             raised_walltime=walltime is not None,
             partition=placement.name,
             price_per_hour=price,
+            held=held if held > placement.demand.units else None,
         )
         cost = prices.charge(cluster, price, demand.minutes * 60)
         return Shape(action, demand, placement, launch, options, request, cost)

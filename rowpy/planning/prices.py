@@ -44,8 +44,11 @@ def price_per_hour(cluster: Cluster, action: Action, placement: Placement) -> fl
     return None if None in prices else max(filter(None, prices))
 
 
-def most_hours(cluster: Cluster, action: Action, placement: Placement) -> float:
-    """GPU-hours for a GPU job, else CPU-hours, counting all that whole nodes hold."""
+def units_held(cluster: Cluster, action: Action, placement: Placement) -> int:
+    """The most GPUs that a GPU job holds, else the most CPUs: on whole nodes, all of theirs.
+
+    `demand.may_hold_more` must be true wherever this is more than the action asks for.
+    """
     demand = placement.demand
     held = [
         _allocation(cluster, action, placement, partition)
@@ -54,8 +57,7 @@ def most_hours(cluster: Cluster, action: Action, placement: Placement) -> float:
         or partition.whole_nodes
         or "exclusive" in users_options(cluster, action)
     ]
-    counts = [(each.gpus if demand.gpus else each.cpus) or 0 for each in held]
-    return max(demand.hours, max(counts, default=0) * demand.seconds / 3600)
+    return max([demand.units, *((each.gpus if demand.gpus else each.cpus) or 0 for each in held)])
 
 
 def charge(cluster: Cluster, per_hour: float | None, seconds: float) -> float | None:

@@ -5,12 +5,11 @@ from math import fsum
 
 from msgspec import Struct, structs
 
-from rowpy.config.durations import format_duration
+from rowpy.config.durations import HOUR, format_duration
 from rowpy.execution.estimating import Estimate
 from rowpy.ledger.entries import Request
 from rowpy.planning.jobs import Job, Shape
 from rowpy.planning.plan import Plan, known_cost, priced_at_most, total_cost
-from rowpy.planning.prices import most_hours
 from rowpy.support.text import counted, figure
 
 MOST_KINDS = 3
@@ -97,7 +96,7 @@ def plan_rows(plan: Plan) -> list[PlanRow]:
 def ceiling_line(plan: Plan) -> str:
     hours: dict[str, list[float]] = {}
     for shape, count in Counter(job.shape for job in plan.jobs).items():
-        each = most_hours(plan.cluster, shape.action, shape.placement)
+        each = shape.request.units * shape.request.seconds / HOUR
         hours.setdefault(shape.demand.unit, []).append(each * count)
     usage = " and ".join(f"{figure(fsum(hours[unit]))} {unit}-hours" for unit in sorted(hours))
     line = f"{counted(len(plan.jobs), 'job')} may use up to {usage}"

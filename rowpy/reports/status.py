@@ -1,11 +1,18 @@
 """Counts for each action."""
 
+from contextlib import suppress
+
 from msgspec import Struct
 
 from rowpy.config.actions import Action
-from rowpy.planning.demand import demand_of
+from rowpy.config.clusters import Cluster
+from rowpy.config.durations import HOUR
+from rowpy.execution.context import Context
+from rowpy.execution.surveying import Scope, survey
+from rowpy.planning.demand import demand_of, may_hold_more
 from rowpy.selection.groups import group_sizes
 from rowpy.selection.status import Survey
+from rowpy.support.errors import PlanError
 
 
 class ActionStatus(Struct, frozen=True):
@@ -25,10 +32,15 @@ class ActionStatus(Struct, frozen=True):
         return self.completed + self.submitted + self.eligible + self.waiting
 
 
-def statuses(survey: Survey, actions: list[Action]) -> list[ActionStatus]:
-    found = [_status(survey, action) for action in actions]
-    survey.index.memo.save()
-    return found
+def status_report(context: Context, scope: Scope, pattern: str | None) -> list[ActionStatus]:
+    found, actions = survey(context, scope), context.actions(pattern)
+    return statuses(found, context.cluster, actions)
+
+
+def statuses(found: Survey, cluster: Cluster, actions: list[Action]) -> list[ActionStatus]:
+    rows = [_status(found, cluster, action) for action in actions]
+    found.index.memo.save()
+    return rows
 
 
 def by_name(each: list[ActionStatus]) -> dict[str, ActionStatus]:
@@ -41,10 +53,10 @@ def by_name(each: list[ActionStatus]) -> dict[str, ActionStatus]:
     return {name: ActionStatus(name, *map(sum, zip(*rows))) for name, rows in alike.items()}
 
 
-def _status(survey: Survey, action: Action) -> ActionStatus:
-    standing = survey.standing(action)
-    sizes = group_sizes(survey.index, action, standing.remaining)
-    hours = round(sum((demand_of(action, size).hours * n for size, n in sizes.items()), 0.0), 6)
+def _status(found: Survey, cluster: Cluster, action: Action) -> ActionStatus:
+    standing = found.standing(action)
+    sizes = group_sizes(found.index, action, standing.remaining)
+    hours = round(sum((_hours(cluster, action, size) * n for size, n in sizes.items()), 0.0), 6)
     on_gpus = action.resources.gpus_per_process is not None
     return ActionStatus(
         action.name,
@@ -56,3 +68,16 @@ def _status(survey: Survey, action: Action) -> ActionStatus:
         remaining_cpu_hours=0.0 if on_gpus else hours,
         remaining_gpu_hours=hours if on_gpus else 0.0,
     )
+
+
+def _hours(cluster: Cluster, action: Action, size: int) -> float:
+    """Of one job, as its plan would count them."""
+    demand = demand_of(action, size)
+    units = demand.units
+    if may_hold_more(cluster, action):
+        from rowpy.planning.placement import place
+        from rowpy.planning.prices import units_held
+
+        with suppress(PlanError):  # for submit to report
+            units = units_held(cluster, action, place(cluster, action, demand))
+    return units * demand.seconds / HOUR

@@ -124,8 +124,8 @@ def _usage(
             filter(None, (m.job.request.memory_mb for m in jobs)), default=None
         ),
         memory_per=demand.unit.lower(),
-        cpu_hours=_total([0 if request.gpus else request.cpus * used for request, used in hours]),
-        gpu_hours=_total([request.gpus * used for request, used in hours]),
+        cpu_hours=_total([0 if asked.gpus else asked.units * used for asked, used in hours]),
+        gpu_hours=_total([asked.units * used if asked.gpus else 0 for asked, used in hours]),
         cost=_total(costs),
         jobs_without_cost=len(jobs) - len(costs),
         histogram=histogram(seconds),

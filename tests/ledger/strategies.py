@@ -29,6 +29,7 @@ requests = st.builds(
     raised_walltime=...,
     partition=st.none() | texts,
     price_per_hour=st.none() | times,
+    held=st.none() | numbers,
 )
 submissions = st.builds(
     Submission,
