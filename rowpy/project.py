@@ -77,6 +77,11 @@ class Plan:
     def warnings(self) -> list[str]:
         return list(self._plan.warnings)
 
+    @property
+    def left_out(self) -> list[str]:
+        """For each submit_whole group that is not whole, and so is not in `jobs`, what it lacks."""
+        return list(self._plan.left_out)
+
     @_own_errors
     def scripts(self) -> list[str]:
         """The scripts, as a dry run prints them."""
@@ -192,6 +197,8 @@ class Project:
             raise StalePlanError(f"The plan was made for the project {plan._plan.workflow.root}.")
         context, receipt = self._context(), Receipt()
         renderer = submitting.prepare(context, plan._plan)
+        for reason in plan.left_out:
+            context.feedback.warn(f"Left out: {reason}")
         submitting.carry_out(context, plan._plan, renderer, receipt, all_or_none=True)
         return receipt
 

@@ -44,4 +44,6 @@ def _lines(explanation: Explanation, cluster: Cluster) -> list[str]:
     if verdict := explanation.directory:
         lines.append(f"Directory '{verdict.name}' is {verdict.status}:")
         lines += [f"  {reason}" for reason in verdict.reasons]
+    else:
+        lines += [f"Left out: {reason}" for reason in explanation.left_out]
     return lines

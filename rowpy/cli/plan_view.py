@@ -8,6 +8,8 @@ from rowpy.cli.terminal import terminal
 from rowpy.planning.plan import Plan, priced_at_most
 from rowpy.reports.plans import Check, ceiling_line, plan_rows
 
+MOST_REASONS_SHOWN = 20
+
 
 def show_plan(plan: Plan, checks: list[Check]) -> None:
     here = " (jobs run on this machine)" if plan.cluster.scheduler == "bash" else ""
@@ -16,9 +18,21 @@ def show_plan(plan: Plan, checks: list[Check]) -> None:
     for check in checks:
         say = terminal.warn if check.objection else terminal.tell
         say(f"{check.action} ({check.resources}): {_answer(check)}")
+    show_warnings(plan)
+    terminal.tell(ceiling_line(plan))
+
+
+def show_warnings(plan: Plan) -> None:
     for warning in plan.warnings:
         terminal.warn(warning)
-    terminal.tell(ceiling_line(plan))
+    show_left_out(plan.left_out)
+
+
+def show_left_out(reasons: list[str]) -> None:
+    for reason in reasons[:MOST_REASONS_SHOWN]:
+        terminal.warn(f"Left out: {reason}")
+    if more := len(reasons[MOST_REASONS_SHOWN:]):
+        terminal.warn(f"Left out: {more:,} more.")
 
 
 def is_approved(yes: bool, question: str) -> bool:

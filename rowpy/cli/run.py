@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import click
 
 from rowpy.cli import options
-from rowpy.cli.plan_view import is_approved, show_plan
+from rowpy.cli.plan_view import is_approved, show_left_out, show_plan
 from rowpy.cli.status_table import status_table
 from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import can_redraw, terminal, width_of
@@ -131,11 +131,13 @@ def _logged_view(count: Counting) -> Iterator[Callable[[Survey], None]]:
 
 
 def _describe(summary: RunSummary, root: str) -> None:
-    for reason in summary.left_out[:MOST_FAILURES_SHOWN]:
-        terminal.warn(reason)
+    show_left_out(summary.left_out)
     ran = f"Ran {counted(summary.jobs, 'job')}" if summary.jobs else "There was nothing to start"
     if not summary.failures:
-        terminal.tell(f"{ran}.")
+        if summary.left_out:
+            terminal.error(f"{ran}, and some work was left out.")
+        else:
+            terminal.tell(f"{ran}.")
         return
     shown = summary.failures[:MOST_FAILURES_SHOWN]
     logs = [os.path.relpath(os.path.join(root, f.log)) if f.log else "" for f in shown]

@@ -7,7 +7,7 @@ from itertools import groupby
 import click
 
 from rowpy.cli import options
-from rowpy.cli.plan_view import is_approved, show_plan
+from rowpy.cli.plan_view import is_approved, show_plan, show_warnings
 from rowpy.cli.terminal import print_json, print_text, terminal
 from rowpy.execution.context import Context
 from rowpy.execution.estimating import estimates
@@ -62,16 +62,19 @@ def command(
     plan = propose(context, scope, actions, manner, limit, skip_failed)
     if not dry_run:
         require_readable_queue(plan.survey)
-    checks = []
-    if not plan.jobs:
-        for warning in [*plan.warnings, "There are no eligible jobs to submit."]:
-            terminal.warn(warning)
-    elif dry_run:
-        checks = _rehearse(context, plan, check, budget, with_scripts=not as_json)
+    if plan.jobs and not dry_run:
+        _submit(context, plan, check, budget, yes, as_json)
     else:
-        return _submit(context, plan, check, budget, yes, as_json)
-    if as_json:
-        _print_data(plan, checks, Receipt())
+        checks = []
+        if plan.jobs:
+            checks = _rehearse(context, plan, check, budget, with_scripts=not as_json)
+        else:
+            show_warnings(plan)
+            terminal.warn("There are no eligible jobs to submit.")
+        if as_json:
+            _print_data(plan, checks, Receipt())
+    if plan.left_out and not chain:
+        raise PlanError(f"The plan leaves out {counted(len(plan.left_out), 'partial group')}.")
 
 
 def _rehearse(
@@ -148,6 +151,7 @@ def _print_data(plan: Plan, checks: list[Check], receipt: Receipt) -> None:
         "maximum_cost": plan.maximum_cost,
         "price_unit": plan.cluster.price_unit,
         "warnings": plan.warnings,
+        "left_out": plan.left_out,
         "checks": checks,
         "submitted": receipt.jobs,
         "dropped": receipt.dropped,

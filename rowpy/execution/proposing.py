@@ -15,6 +15,7 @@ from rowpy.planning.jobs import Shape
 from rowpy.planning.plan import Manner, Plan, make_plan
 from rowpy.schedulers import environment
 from rowpy.selection.choice import Choice, chained_groups, eligible_groups
+from rowpy.selection.gaps import find_gaps
 from rowpy.selection.status import Survey
 from rowpy.support.errors import QueueError
 
@@ -29,12 +30,10 @@ def propose(
 ) -> Plan:
     found = survey_for(context, scope, actions)
     left_out: list[str] = []
-    if manner.chain:
-        choices = chained_groups(found, actions, skip_failed, left_out)
-    else:
-        choices = eligible_groups(found, actions, skip_failed)
-    plan = plan_of(context, found, manner, choices, limit)
-    plan.warnings.extend(f"Left out: {reason}" for reason in left_out[:5])
+    choose = chained_groups if manner.chain else eligible_groups
+    plan = plan_of(context, found, manner, choose(found, actions, skip_failed, left_out), limit)
+    plan.left_out.extend(left_out)
+    plan.warnings.extend(gap.describe(found) for gap in find_gaps(found, actions))
     found.index.memo.save()
     return plan
 

@@ -12,6 +12,7 @@ from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
 from rowpy.selection.activity import OpenJob
 from rowpy.selection.choice import ripe_groups
+from rowpy.selection.gaps import find_gaps
 from rowpy.selection.status import Survey
 from rowpy.support.text import counted
 
@@ -76,6 +77,12 @@ class Rounds:
                 f"such as {elsewhere[0].label}."
             )
         self.summary.failures = self._tally.failures(self._survey)
+        for gap in find_gaps(self._survey, self._actions, filters=True):
+            if gap.blocks:
+                self.summary.left_out.append(gap.describe(self._survey))
+            else:
+                feedback = self.context.feedback
+                (feedback.tell if gap.is_filter else feedback.warn)(gap.describe(self._survey))
         self.summary.left_out += self._partial_groups
         return self.summary
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from math import ceil, fsum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from rowpy.config.clusters import Cluster
 from rowpy.config.launchers import Launcher
@@ -36,6 +36,8 @@ class Plan(Struct, frozen=True):
     warnings: list[str]
     survey: Survey
     """What the plan was made from."""
+    left_out: list[str] = field(default_factory=list)
+    """For each submit_whole group that is not whole, what it lacks."""
 
     @property
     def maximum_cost(self) -> float | None:

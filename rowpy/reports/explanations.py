@@ -11,7 +11,8 @@ from rowpy.planning.demand import Demand, demand_of
 from rowpy.planning.jobs import Planner
 from rowpy.planning.reasons import PartitionVerdict, verdicts
 from rowpy.reports.directories import describe_result
-from rowpy.selection.groups import form_groups
+from rowpy.selection.choice import PartialGroup, groups_within
+from rowpy.selection.gaps import find_gaps
 from rowpy.selection.inclusion import meeting
 from rowpy.selection.status import STATUSES, Survey
 from rowpy.support.errors import WorkspaceError
@@ -31,6 +32,8 @@ class Explanation(Struct, frozen=True):
     needs: str
     partition: str | None
     partitions: list[PartitionVerdict]
+    left_out: list[str]
+    """For each submit_whole group that submit would leave out, what it lacks."""
     directory: DirectoryVerdict | None
 
 
@@ -53,13 +56,15 @@ def _explain(context: Context, found: Survey, action: Action, row: int | None) -
     planner = Planner(context.cluster, {}, chained=False)
     raised = planner.allowed(action, size, *retries.wanted_figures(action, marks))
     placement = planner.placement(action, demand_of(action, size, *raised))
+    partial = groups_within(found, action, found.standing(action).eligible)[1]
     return Explanation(
         action.name,
         size,
         _needs_line(action, placement.demand),
         placement.name,
         verdicts(context.cluster, placement.demand, placement.reasons),
-        None if row is None else _directory_verdict(found, action, row),
+        [group.reason for group in partial],
+        None if row is None else _directory_verdict(found, action, row, partial),
     )
 
 
@@ -67,9 +72,10 @@ def _typical_group(found: Survey, action: Action, row: int | None) -> list[int]:
     """The directory's group, or else the one that would be submitted first."""
     standing = found.standing(action)
     for rows in (standing.eligible, standing.eligible | standing.waiting, standing.included):
-        if rows and (row is None or rows >> row & 1):
-            groups = form_groups(found.index, action, rows)
-            return next(group for group in groups if row is None or row in group)
+        if row is None or rows >> row & 1:
+            for group in groups_within(found, action, rows)[0]:
+                if row is None or row in group:
+                    return group
     return []
 
 
@@ -100,7 +106,9 @@ def _kind_of_gpu(needs: Needs) -> str:
     return f" ({', '.join(wishes)})" if wishes else ""
 
 
-def _directory_verdict(found: Survey, action: Action, row: int) -> DirectoryVerdict:
+def _directory_verdict(
+    found: Survey, action: Action, row: int, partial: list[PartialGroup]
+) -> DirectoryVerdict:
     name, standing = found.index.names[row], found.standing(action, 1 << row)
     if not standing.included:
         return DirectoryVerdict(name, "excluded", _exclusions(found, action, row))
@@ -109,6 +117,16 @@ def _directory_verdict(found: Survey, action: Action, row: int) -> DirectoryVerd
     for previous in action.previous_actions if status == "waiting" else ():
         if not found.completed(previous) >> row & 1:
             reasons.append(f"it waits for '{previous}': {_progress(found, previous, row)}")
+    alone = Survey(found.workflow, found.index, found.activity, 1 << row)
+    for gap in find_gaps(alone, [action], filters=True):
+        if gap.is_filter:
+            cause = f"'{gap.name}' does not include it"
+        else:
+            cause = f"none of the actions named '{gap.name}' includes it"
+        unmet = [r for a in found.workflow.named(gap.name) for r in _exclusions(found, a, row)]
+        reasons.append(f"it will wait for ever, because {cause}: {'; '.join(unmet)}")
+    if status == "eligible":
+        reasons += (f"submit leaves it out: {g.reason}" for g in partial if row in g.rows)
     return DirectoryVerdict(name, status, reasons)
 
 

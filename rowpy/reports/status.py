@@ -34,7 +34,14 @@ class ActionStatus(Struct, frozen=True):
 
 def status_report(context: Context, scope: Scope, pattern: str | None) -> list[ActionStatus]:
     found, actions = survey(context, scope), context.actions(pattern)
-    return statuses(found, context.cluster, actions)
+    rows = statuses(found, context.cluster, actions)
+    if len(context.workflow.by_name) < len(context.workflow.actions):
+        from rowpy.selection.gaps import find_gaps
+
+        for gap in find_gaps(found, actions):
+            context.feedback.warn(gap.describe(found))
+        found.index.memo.save()
+    return rows
 
 
 def statuses(found: Survey, cluster: Cluster, actions: list[Action]) -> list[ActionStatus]:

@@ -1,6 +1,9 @@
 """Chooses the groups to submit."""
 
-from collections.abc import Collection, Iterator, Mapping
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from msgspec import Struct
 
 from rowpy.config.actions import Action
 from rowpy.selection.groups import form_groups, group_sizes
@@ -14,22 +17,28 @@ ByAction = Mapping[str, Collection[str]]
 """Directories, by the name of an action."""
 
 
-def eligible_groups(survey: Survey, actions: list[Action], skip_failed: bool) -> Iterator[Choice]:
+class PartialGroup(Struct, frozen=True):
+    """A submit_whole group that cannot be submitted, because only some members can."""
+
+    rows: list[int]
+    reason: str
+
+
+def eligible_groups(
+    survey: Survey, actions: list[Action], skip_failed: bool, left_out: list[str]
+) -> Iterator[Choice]:
     """Every action is checked at once; groups are formed only as they are taken."""
-    wanted: list[tuple[Action, int]] = []
+    wanted: list[tuple[Action, Iterable[list[int]]]] = []
     taken: dict[str, int] = {}
     for action in actions:
         standing = survey.standing(action)
         rows = standing.eligible & ~(standing.failed if skip_failed else 0)
         _claim(survey, taken, action, rows)
         group_sizes(survey.index, action, rows)  # raises if they cannot be sorted
-        if action.group.submit_whole:
-            problems: list[str] = []
-            _whole_groups_within(survey, action, rows, problems)
-            if problems:
-                raise PlanError(problems[0])
-        wanted.append((action, rows))
-    return ((a, group) for a, rows in wanted for group in form_groups(survey.index, a, rows))
+        groups, partial = groups_within(survey, action, rows)
+        left_out += (group.reason for group in partial)
+        wanted.append((action, groups))
+    return ((action, group) for action, groups in wanted for group in groups)
 
 
 def chained_groups(
@@ -79,11 +88,10 @@ def _foreseen_groups(
             can_complete = survey.workflow.named(name)[0].products
             rows &= (survey.completed(name) | coming.get(name, 0)) if can_complete else 0
         _claim(survey, taken, action, rows)
-        if action.group.submit_whole:
-            groups = _whole_groups_within(survey, action, rows, left_out)
-            rows = bits.from_rows([row for group in groups for row in group], index.count)
-        else:
-            groups = list(form_groups(index, action, rows))
+        groups, partial = groups_within(survey, action, rows)
+        if partial:
+            left_out += (group.reason for group in partial)
+            rows &= ~bits.from_rows((row for group in partial for row in group.rows), index.count)
         coming[action.name] = coming.get(action.name, 0) | rows
         yield from ((action, group) for group in groups)
 
@@ -94,23 +102,49 @@ def whole_groups(survey: Survey, action: Action) -> dict[int, list[int]]:
     return {group[0]: group for group in form_groups(survey.index, action, everyone)}
 
 
-def _whole_groups_within(
-    survey: Survey, action: Action, rows: int, problems: list[str]
-) -> list[list[int]]:
-    """The whole groups that `rows` hold. `problems` receives a reason for each partial one."""
-    names, present = survey.index.names, bits.to_flags(rows, survey.index.count)
-    found = []
-    for group in whole_groups(survey, action).values() if rows else ():
-        missing = sorted(names[row] for row in group if not present[row])
-        if not missing:
-            found.append(group)
-        elif len(missing) < len(group):
-            member = next(names[row] for row in group if present[row])
-            problems.append(
-                f"'{action.name}' has submit_whole, and the group of '{member}' would lack "
-                f"{some(missing)}. See why with `rowpy show directories --action {action.name}`."
-            )
-    return found
+def groups_within(
+    survey: Survey, action: Action, rows: int
+) -> tuple[Iterable[list[int]], list[PartialGroup]]:
+    """The groups that these rows make, and those that submit_whole leaves out."""
+    if not (action.group.submit_whole and rows):
+        return form_groups(survey.index, action, rows), []
+    present = bits.to_flags(rows, survey.index.count)
+    whole: list[list[int]] = []
+    partial: list[list[int]] = []
+    for group in whole_groups(survey, action).values():
+        if count := sum(map(present.__getitem__, group)):
+            (whole if count == len(group) else partial).append(group)
+    return whole, list(_described(survey, action, partial, present)) if partial else []
+
+
+def _described(
+    survey: Survey, action: Action, groups: list[list[int]], present: bytearray
+) -> Iterator[PartialGroup]:
+    index, names = survey.index, survey.index.names
+    standing = survey.standing(action, index.everything)
+    causes = {
+        "completed": standing.completed,
+        "submitted": standing.submitted,
+        "not selected": index.everything & ~survey.scope,
+        "failed": standing.failed,
+        "waiting": standing.waiting,
+        "already tried": index.everything,
+    }
+    flags = {cause: bits.to_flags(rows, index.count) for cause, rows in causes.items()}
+    for group in groups:
+        lacking: dict[str, list[str]] = {}
+        for row in sorted(row for row in group if not present[row]):
+            lacking.setdefault(next(c for c in flags if flags[c][row]), []).append(names[row])
+        lacks = " and ".join(f"{some(members)} ({cause})" for cause, members in lacking.items())
+        member = next(names[row] for row in group if present[row])
+        advice = f"See `rowpy show directories --action {shlex.quote(action.name)}`."
+        if "completed" in lacking:
+            advice = "To run it, remove the products of its completed members."
+        yield PartialGroup(
+            group,
+            f"'{action.name}' has submit_whole, and the group of '{member}' would lack {lacks}. "
+            + advice,
+        )
 
 
 def _claim(survey: Survey, taken: dict[str, int], action: Action, rows: int) -> None:
