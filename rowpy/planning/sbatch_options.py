@@ -21,6 +21,9 @@ def sbatch_options(cluster: Cluster, action: Action, placement: Placement) -> li
     """In order, so that the cluster's options and then the user's override rowpy's."""
     demand, first, own = placement.demand, placement.chosen[0], action.options_on(cluster.name)
     lines = [directive("partition", placement.offered)] if cluster.partition_option else []
+    if placement.layout and action.group.parallel:
+        # Else newer Slurm evens out the CPUs, and a directory may find its GPUs but too few CPUs.
+        demand = placement.layout.filled(demand)
     lines.append(directive("ntasks", demand.processes))
     if demand.threads:
         lines.append(directive("cpus-per-task", demand.threads))

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rowpy import PlanError
+from tests.compat.steps import dry_run
 from tests.jobs.steps import action
 from tests.jobs.test_packing import MEET, MPI, PACKED
 from tests.placement.planner import Planned, cluster_text, site
@@ -87,6 +88,15 @@ def test_a_list_keeps_the_partitions_that_take_the_same_layout():
     assert Planned(cluster, listed, processes=4, gpus=1).partition == "four,eight"
     large = Planned(cluster, listed, processes=8, gpus=1)
     assert large.partition == "four" and "offered only to four" in large.warnings
+
+
+def test_packed_directories_get_cpus_beside_their_gpus(project):
+    resources = "resources = {processes.per_directory = 2, gpus_per_process = 1}"
+    project.clusters(cluster_text(GRES, p=FOUR))
+    project.workflow(action("a", PACKED, MPI, resources, size=0))
+    project.directories(3)
+    [options], _ = dry_run(project)
+    assert [options[key] for key in ("ntasks", "nodes", "gres")] == ["8", "2", "gpu:4"]
 
 
 def test_a_job_cannot_spread():
