@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rowpy.support.files import shipped
 from tests.golden.cases import CASES, DIRECTORIES, FOLDER, WITHOUT_GPUS, lay_out, render
 from tests.placement.planner import built_in
 
@@ -13,6 +14,13 @@ RESULTS = {name: f"{value['temperature']}\n" for name, value in DIRECTORIES.item
 
 def case_of(path):
     return re.sub(r"(-[0-9])?\.sh$", "", path.relative_to(FOLDER).as_posix())
+
+
+def runnable(project, name):
+    """Lay the case out, and return the path of its golden script as it would be there."""
+    lay_out(project, name)
+    text = (FOLDER / f"{name}.sh").read_text().replace("=/project", f"={project.root}")
+    return project.write("job.sh", text.replace("=/templates", f"={shipped('templates')}"))
 
 
 def results(project):
@@ -36,23 +44,22 @@ def test_only_sites_without_gpus_lack_a_gpu_script():
 
 
 def test_the_bash_script_runs(project):
-    lay_out(project, "kinds/bash")
-    project.shell(f"bash '{FOLDER}/kinds/bash.sh'")
+    project.shell(f"bash {runnable(project, 'kinds/bash')}")
     assert results(project) == RESULTS
 
 
 @pytest.mark.parametrize("kind", ["array", "checkpoint", "packed"])
 def test_slurm_runs_the_script(slurm_project, kind):
-    lay_out(slurm_project, f"kinds/{kind}")
-    slurm_project.shell(f"sbatch '{FOLDER}/kinds/{kind}.sh'")
+    slurm_project.shell(f"sbatch {runnable(slurm_project, f'kinds/{kind}')}")
     slurm_project.drain()
     assert results(slurm_project) == RESULTS
 
 
 def test_a_sites_script_starts_the_program_as_planned(project):
-    lay_out(project, "sites/delta-gpu")
+    script = runnable(project, "sites/delta-gpu")
+    project.wrap("scontrol", "")
     srun = project.wrap("srun", 'echo "$OMP_NUM_THREADS $ACTION_CLUSTER"')
-    out = project.shell(f"bash '{FOLDER}/sites/delta-gpu.sh'", env={"SLURM_JOB_ID": 1}).stdout
+    out = project.shell(f"bash {script}", env={"SLURM_JOB_ID": 1}).stdout
     assert out == "2 delta\n" * 2
     assert srun.calls == [
         ["--ntasks=4", "--cpus-per-task=2", "./simulate", name] for name in DIRECTORIES

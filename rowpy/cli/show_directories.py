@@ -101,6 +101,9 @@ def _columns(listing: Listing, pointers: tuple[str, ...], with_logs: bool) -> li
                 "Cause" if with_logs else "Last run", [notes.get(n, "") for n in names], color="red"
             )
         )
+        if with_logs and any(mark.line for mark in marks.values()):
+            lines = {name: mark.line or "" for name, mark in marks.items()}
+            columns.append(Column("What failed", [lines.get(name, "") for name in names]))
         if with_logs:
             last_line = cache(lambda log: last_log_line(listing.survey.workflow.root, log) or "")
             columns.append(

@@ -165,6 +165,7 @@ class Action(Table, frozen=True):
     products: tuple[Name, ...] = ()
     previous_actions: tuple[str, ...] = ()
     launchers: tuple[str, ...] = ()
+    strict: bool = True
     resources: Resources = field(default_factory=Resources)
     group: Group = Group()
     submit_options: dict[str, SubmitOptions] = field(default_factory=dict)

@@ -38,6 +38,12 @@ class _Frame(NamedTuple):
     """A pattern for the text that ends it."""
     in_test: bool = False
     is_substitution: bool = False
+    start: int = 0
+    """Where the innermost substitution around it begins."""
+
+    @property
+    def is_code(self) -> bool:
+        return self.quoting == "bare" and not self.in_test
 
 
 _WORD_START = r"(?<![^\s;&|(])"
@@ -94,6 +100,16 @@ def split(command: str, is_placeholder: Callable[[str], bool]) -> list[str | Slo
     return _Scanner(command, is_placeholder, [_Frame("bare")]).run()
 
 
+def outlines(command: str) -> dict[int, str]:
+    """The command and each substitution in it, by where they begin, with only the syntax left.
+
+    Quoted text and expansions become underscores. Comments and here-documents become spaces.
+    """
+    scanner = _Scanner(command, lambda _: False, [_Frame("bare")])
+    scanner.run()
+    return {start: "".join(characters) for start, characters in scanner.outlines.items()}
+
+
 @cache
 def _marks(quoting: Quoting, closer: str | None) -> re.Pattern[str]:
     """Matches the next text that matters, in a group whose name says what it is."""
@@ -115,13 +131,18 @@ class _Scanner:
         self.position = 0
         self.pieces: list[str | Slot] = []
         self.documents: dict[int, list[tuple[int, re.Match[str]]]] = {}
+        self.offset = 0
+        """Where the text begins in the whole command."""
+        self.outlines: dict[int, list[str]] = {}
 
     def run(self) -> list[str | Slot]:
         while mark := _marks(*self.frames[-1][:2]).search(self.text, self.position):
             if len(self.frames) > MAXIMUM_NESTING:
                 raise ValueError(f"is nested deeper than the limit of {MAXIMUM_NESTING}.")
+            self._outline(self.text[self.position : mark.start()])
             self._copy_to(mark.start())
             self._handle(str(mark.lastgroup), mark)
+        self._outline(self.text[self.position :])
         self._copy_to(len(self.text))
         return self.pieces
 
@@ -135,20 +156,36 @@ class _Scanner:
             self._waiting_documents().append((len(self.pieces), header))
             mark = header
         elif kind == "escape":
+            self._outline("  " if mark[0] == "\\\n" else "")
             shell_drops_it = frame.quoting in ("bare", "parameter")
             if not shell_drops_it and self._placeholder_at(mark.end() - 1):
                 self.position += 1
         elif kind == "close":
+            self._outline("" if frame.is_substitution else mark[0])
             self.frames.pop()
         elif kind.startswith("open"):
             inner = list(_OPENERS[frame.quoting].values())[int(kind.removeprefix("open"))]
             same_test = frame.in_test and not inner.is_substitution
-            self.frames.append(inner._replace(in_test=True) if same_test else inner)
+            start = self.offset + mark.end() if inner.is_substitution else frame.start
+            self.frames.append(inner._replace(in_test=inner.in_test or same_test, start=start))
+            is_assignment = inner.closer == r"\]" and "$" not in mark[0]  # after any `do` or `{`
+            if is_assignment or (inner.is_code and not inner.is_substitution):
+                self._outline(mark[0], frame)
+        else:
+            self._outline(" " * len(mark[0]) if mark[0][0] == "#" else mark[0])
         self._copy_to(mark.end())
         if kind == "newline":
             for place, header in self._waiting_documents():
                 self._document_body(place, header)
             self._waiting_documents().clear()
+
+    def _outline(self, syntax: str, frame: _Frame | None = None) -> None:
+        """Put this in the outline, at the present position."""
+        frame = frame or self.frames[-1]
+        if frame.is_code:
+            characters = self.outlines.setdefault(frame.start, [])
+            characters += "_" * (self.offset + self.position - frame.start - len(characters))
+            characters += syntax
 
     def _waiting_documents(self) -> list[tuple[int, re.Match[str]]]:
         """Headers whose bodies start on the next line, each with its place in the pieces.
@@ -183,10 +220,13 @@ class _Scanner:
         end = last_line.search(self.text, self.position)
         body = self.text[self.position : end.start() if end else None]
         ending = end[0] if end else ""
-        self.position += len(body) + len(ending)
         quoted = delimiter != header[2]
         frames = [*self.frames, _Frame("verbatim" if quoted else "document")]
-        pieces = _Scanner(body, self.is_placeholder, frames).run()
+        inner = _Scanner(body, self.is_placeholder, frames)
+        inner.offset, inner.outlines = self.offset + self.position, self.outlines
+        pieces = inner.run()
+        self._outline(" " * (len(body) + len(ending)))
+        self.position += len(body) + len(ending)
         if quoted and any(isinstance(piece, Slot) for piece in pieces):
             # A quoted document expands nothing, so it becomes an unquoted one with escapes.
             plain = re.sub(r"\W", "_", delimiter) or "END"
@@ -194,6 +234,7 @@ class _Scanner:
             pieces = [_escape(piece) if isinstance(piece, str) else piece for piece in pieces]
             ending = plain if end else ""
         self.pieces += [*pieces, ending]
+        self._outline(self.text[self.position : self.position + 1])
         self._copy_to(self.position + 1)
 
     def _copy_to(self, end: int) -> None:

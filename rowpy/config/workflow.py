@@ -8,6 +8,7 @@ from rowpy.config import toml_file
 from rowpy.config.actions import Action
 from rowpy.config.fields import Name, Table, require_single_lines
 from rowpy.config.inheritance import inherit
+from rowpy.support import files
 from rowpy.support.errors import ConfigError
 from rowpy.support.text import did_you_mean, matches
 
@@ -53,6 +54,13 @@ class Workflow(Struct, frozen=True):
     @property
     def state_folder(self) -> str:
         return os.path.join(self.root, ".rowpy")
+
+    def make_state_folder(self) -> None:
+        """It gets the root's permissions, but none for those who cannot read the workflow."""
+        if not os.path.exists(ignored := f"{self.state_folder}/.gitignore"):
+            readers = os.stat(os.path.join(self.root, FILE_NAME)).st_mode & 0o044
+            files.make_folder(self.state_folder, 0o700 | readers // 4 * 7)
+            files.publish(ignored, b"*\n", durable=False)
 
     def matching(self, pattern: str | None) -> list[Action]:
         return [a for a in self.actions if pattern is None or matches(pattern, a.name)]

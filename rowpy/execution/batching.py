@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from rowpy.config.commands import command_of
 from rowpy.execution.context import Context
+from rowpy.execution.judging import command_checksum
 from rowpy.execution.lineage import Lineage
 from rowpy.ledger.entries import VERSION, Submission
 from rowpy.ledger.row_jobs import user_name
@@ -34,6 +35,11 @@ class Draft(Struct, frozen=True):
     def submission(self) -> Submission:
         return self.ticket.submission
 
+    @property
+    def key(self) -> tuple[str, int]:
+        """The token and index of its first job."""
+        return self.submission.token, self.batch.tasks[0].index
+
 
 class Batcher:
     """A later step is batched only after the earlier ones were accepted, as it needs their ids."""
@@ -42,7 +48,7 @@ class Batcher:
         self.context, self.plan, self.renderer = context, plan, renderer
         self.orphans = 0
         """Chained jobs that were left out because an earlier step was."""
-        self._sequence = survey.activity.sequence
+        self._sequence, self._left_notes = survey.activity.sequence, survey.activity.left_notes
         self._lineage = Lineage(survey) if plan.manner.chain else None
 
     def batches(self, jobs: list[Job]) -> Iterator[Batch]:
@@ -85,15 +91,17 @@ class Batcher:
             repeats=on_slurm and "array" in given,
             in_steps=shape.launch.through_srun,
             attempts={name: n for task in batch.tasks for name, n in task.job.attempts.items()},
-            after=sorted({p.submission.token for task in batch.tasks for _, p in task.parents}),
+            after=sorted({p.submission.token for task in batch.tasks for p in task.parents}),
             name=envelope.name,
             log=os.path.join(workdir, envelope.log) if has_log else None,
             error_log=os.path.join(workdir, error_log) if error_log else None,
             slurm_cluster=self.context.slurm.remote(target) if on_slurm and not dry_run else None,
             job=None if on_slurm else f"local{self._sequence}",
+            notes=True,
+            root=self.plan.workflow.root,
+            command=command_checksum(action),
         )
-        folder = None if dry_run else self.context.ledger.folder
-        return Draft(batch, Ticket(submission, envelope, folder))
+        return Draft(batch, Ticket(submission, envelope, self._left_notes, dry_run))
 
     def script(self, draft: Draft) -> Script:
         return self.renderer.render(draft.batch, draft.ticket)

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from rowpy.execution.context import Context
 from rowpy.execution.surveying import observe
 from rowpy.ledger.records import read_record
-from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.ledger.row_jobs import ROW_TOKEN, user_name
 from rowpy.selection.activity import OpenJob
 from rowpy.support import processes
-from rowpy.support.errors import LedgerError, QueueError
+from rowpy.support.errors import Error, LedgerError, QueueError
 from rowpy.support.text import counted, some
 
 
@@ -38,11 +38,24 @@ def cancel(context: Context, chosen: list[OpenJob]) -> list[OpenJob]:
         jobs = [job for job in here if (job.result.token, job.result.job) in wanted]
         queued = [job for job in jobs if job.evidence.entry]
         local = [job for job in jobs if job.evidence.submission.scheduler == "bash"]
+        _require_own(local)
         _cancel_on_slurm(context, queued)
         shells = _withdraw(context, local)
     if shells:
         processes.end_sessions(shells)
     return queued + local
+
+
+def _require_own(local: list[OpenJob]) -> None:
+    """Only root can end another user's processes."""
+    me = user_name(os.geteuid())
+    theirs = [job for job in local if job.result.started and job.evidence.submission.user != me]
+    if theirs and os.geteuid():
+        raise Error(
+            f"Only {theirs[0].evidence.submission.user} can stop "
+            f"{some([job.result.job for job in theirs])} on this machine. Nothing was cancelled. "
+            "Name directories or an action to cancel the other jobs."
+        )
 
 
 def _is_foreign(context: Context, job: OpenJob) -> bool:
@@ -84,7 +97,7 @@ def _withdraw(context: Context, jobs: list[OpenJob]) -> list[int]:
         ledger.void(job.result.token, job.result.index)
     for job in jobs:
         record = read_record(ledger.record_path(job.result.token, job.result.index))
-        if record and record.start and not record.end:
+        if record and record.start and (record.working or not record.end):
             shells.append(record.start.pid)
     return shells
 

@@ -41,22 +41,23 @@ class Capacity:
             [gpu for share in others for gpu in share.gpus],
         )
 
-    def take(self, request: Request) -> Share | None:
+    def find(self, request: Request) -> Share | None:
         """None while the job does not fit beside those that run."""
         free_gpus = [gpu for gpu in self._gpus if gpu not in self._others.gpus]
         share = share_of(request, free_gpus[: request.gpus])
-        if (
-            not self._slots
-            or share.cores > self._cores - self._others.cores
-            or share.memory_mb > max(0, self._memory_mb - self._others.memory_mb)
-            or len(share.gpus) < request.gpus
-        ):
-            return None
+        fits = (
+            self._slots > 0
+            and share.cores <= self._cores - self._others.cores
+            and share.memory_mb <= max(0, self._memory_mb - self._others.memory_mb)
+            and len(share.gpus) == request.gpus
+        )
+        return share if fits else None
+
+    def take(self, share: Share) -> None:
         self._slots -= 1
         self._cores -= share.cores
         self._memory_mb -= share.memory_mb
         self._gpus = [gpu for gpu in self._gpus if gpu not in share.gpus]
-        return share
 
     def give_back(self, share: Share) -> None:
         self._slots += 1

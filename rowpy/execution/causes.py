@@ -25,13 +25,13 @@ def add_accounting(context: Context, forgotten: list[Evidence], target: str | No
 
 
 def add_missing_log_folders(context: Context, forgotten: list[Evidence]) -> None:
-    """A job whose log has no folder dies before its first line, and so leaves no trace."""
+    """A job whose log has no folder, as in a moved project, dies before it leaves a trace."""
     is_folder = cache(lambda path: os.path.isdir(os.path.join(context.workflow.root, path)))
     for job in forgotten:
         if job.entry is None and job.record is None and not job.void:
             pattern = os.path.dirname(job.submission.log or "")
             folder = pattern and log_path(job.submission, job.index, None, pattern)
-            if folder and not is_folder(folder):
+            if job.moved or (folder and not is_folder(folder)):
                 job.clue = "could not start"
 
 

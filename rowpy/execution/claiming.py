@@ -12,9 +12,11 @@ from rowpy.execution.proposing import command_pointers, require_readable_queue
 from rowpy.execution.surveying import Scope, survey
 from rowpy.ledger.entries import JobResult
 from rowpy.ledger.lock import Lock
+from rowpy.ledger.store import writing
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
 from rowpy.scripts.rendering import Renderer
+from rowpy.scripts.runtime import install_runtime
 from rowpy.selection.choice import whole_groups
 from rowpy.selection.status import Survey
 from rowpy.support.errors import StalePlanError
@@ -47,6 +49,8 @@ def claim(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -
                 "Nothing was submitted. Make a new plan."
             )
         _void_replaced_jobs(context, jobs, now)
+        with writing():
+            install_runtime(context.workflow.state_folder)
         yield Claim(lock, Batcher(context, plan, now, renderer), jobs, dropped)
 
 

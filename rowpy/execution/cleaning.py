@@ -14,6 +14,7 @@ from rowpy.selection.activity import OpenJob
 from rowpy.selection.status import Survey
 from rowpy.support.errors import Error
 from rowpy.support.text import counted, matches, some
+from rowpy.workspace.notes import Notes
 
 
 def names_chosen(context: Context, scope: Scope, found: Survey) -> set[str]:
@@ -25,23 +26,26 @@ def names_chosen(context: Context, scope: Scope, found: Survey) -> set[str]:
 
 def clear_marks(context: Context, scope: Scope, pattern: str | None) -> int:
     """Return how many failed marks went. Counts of attempts and raised figures go with them."""
-    narrowed = scope.names is not None or scope.where
-    names = names_chosen(context, scope, survey(context, scope)) if narrowed else None
+    workflow, narrowed = context.workflow, scope.names is not None or scope.where
     with context.locked() as lock:
-        activity = observe(context, names, lock)
+        found = survey(context, scope, lock=lock)
+        names = names_chosen(context, scope, found) if narrowed else None
         entries: list[HistoryEntry] = []
         failed = 0
-        for action, marks in activity.marks.items():
-            own = {
-                name: mark
-                for name, mark in marks.items()
-                if mark.result != "succeeded" and (names is None or name in names)
-            }
-            if own and (pattern is None or matches(pattern, action)):
-                failed += sum(mark.failed for mark in own.values())
-                for sequence in {mark.sequence for mark in own.values()}:
-                    marked = [name for name, mark in own.items() if mark.sequence == sequence]
-                    entries.append(Cleared(sequence, action, marked))
+        for action, marks in found.activity.marks.items():
+            if pattern is not None and not matches(pattern, action):
+                continue
+            products = workflow.named(action)[0].product_paths if action in workflow.by_name else []
+            notes, by_sequence = Notes(workflow.workspace_folder, products), dict[int, list[str]]()
+            for name, mark in marks.items():
+                if mark.result != "succeeded" and (names is None or name in names):
+                    by_sequence.setdefault(mark.sequence, []).append(name)
+                    if name not in found.holders(action):
+                        notes.remove(name)
+                    # The note of a directory that was renamed counts under its new name.
+                    is_here = action in workflow.by_name and found.index.row_of(name) is not None
+                    failed += mark.failed and (is_here or not mark.noted)
+            entries += (Cleared(number, action, own) for number, own in by_sequence.items())
         if entries:
             lock.confirm()
             context.ledger.compact(context.ledger.read(), entries)

@@ -68,6 +68,7 @@ class Context:
 
         lock = Lock(self.ledger.lock_folder)
         try:
+            self.workflow.make_state_folder()
             lock.acquire(self.feedback)
         except OSError as error:
             raise LedgerError(
@@ -75,6 +76,7 @@ class Context:
                 "Free some space, or ask the project's owner for permission."
             ) from None
         try:
+            self.ledger.forget_listings()
             yield lock
         finally:
             lock.release()
@@ -88,6 +90,8 @@ class Context:
         with suppress(OSError):
             acquired = held is None and lock.try_acquire()
         try:
+            if acquired:
+                self.ledger.forget_listings()
             yield lock if acquired else held
         finally:
             if acquired:

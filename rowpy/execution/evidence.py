@@ -95,6 +95,7 @@ class Gatherer:
         if self._was_asked(submission):
             entries = self._queues[submission.slurm_cluster].by_task(submission)
         here = is_here(self._context, submission)
+        moved = here and _was_moved(self._context, submission)
         for index, directories in submission.tasks.items():
             entry, void = entries.get(index), snapshot.is_void(token, index)
             if snapshot.is_settled(token, index):
@@ -103,8 +104,9 @@ class Gatherer:
                     continue
             if only is not None and not any(name in only for name in directories):
                 continue
-            evidence = Evidence(submission, index, True, None, entry, void=void)
-            if f"{token}.{index}.jsonl" in recorded:
+            evidence = Evidence(submission, index, True, None, entry, void=void, moved=moved)
+            # Just after a job has ended, the listing of the records may be out of date.
+            if f"{token}.{index}.jsonl" in recorded or (entry and not entry.live):
                 self._read_record(evidence)
             evidence.live = self._lives(evidence, here)
             found.append(evidence)
@@ -134,11 +136,19 @@ class Gatherer:
         record = evidence.record
         if record is None or record.start is None:
             return evidence.submission.token not in self._ownerless
-        if record.end is None:
+        if record.end is None or record.working:  # a command can outlive a shell that was killed
             if processes.session_is_alive(record.start.pid, record.start.time):
                 return True
             self._read_record(evidence)  # it may have ended since that was read
         return False
+
+
+def _was_moved(context: Context, submission: Submission) -> bool:
+    """A copy is not moved: its jobs go on in the original."""
+    root, stored = context.workflow.root, context.ledger.submission_path(submission.token)
+    if submission.root in ("", root):
+        return False
+    return not os.path.exists(os.path.join(submission.root, os.path.relpath(stored, root)))
 
 
 def _leaves_clues(submission: Submission) -> bool:

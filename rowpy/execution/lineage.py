@@ -1,38 +1,40 @@
 """Which queued job will do each earlier step of a chain, directory by directory."""
 
-from collections.abc import Container
 from functools import cache
 
 from rowpy.ledger.entries import Submission
 from rowpy.planning.batches import Parent
 from rowpy.planning.jobs import Job
 from rowpy.selection.status import Survey
-from rowpy.workspace.products import ProductFinder
 
 
 class Lineage:
     """It starts with the jobs in the queue, and learns of each new one as that is accepted."""
 
     def __init__(self, survey: Survey) -> None:
-        self._workspace = survey.workflow.workspace_folder
-        self._parents: dict[str, dict[str, Parent]] = {}
         self._completed = cache(lambda action: set(survey.names_of(survey.completed(action))))
-        for job in survey.activity.jobs:
-            if job.can_be_followed:
-                held = survey.holders(job.result.action)
-                self._follow(job.evidence.submission, job.result.index, held)
+        self._parents = {
+            action: {
+                name: Parent(job.evidence.submission, job.result.index)
+                for name, job in holders.items()
+                if job.can_be_followed
+            }
+            for action, holders in survey.activity.holders.items()
+        }
 
     def add(self, submission: Submission) -> None:
-        for index in submission.tasks:
-            self._follow(submission, index, None)
+        parents = self._parents.setdefault(submission.action, {})
+        for index, names in submission.tasks.items():
+            parents.update(dict.fromkeys(names, Parent(submission, index)))
 
-    def parents_of(self, job: Job) -> list[tuple[int, Parent]]:
-        return [
-            (position, parent)
+    def parents_of(self, job: Job) -> list[Parent]:
+        found = {
+            (parent.submission.token, parent.index): parent
             for action in job.shape.action.previous_actions
-            for position, name in enumerate(job.directories)
+            for name in job.directories
             if (parent := self._parents.get(action, {}).get(name))
-        ]
+        }
+        return list(found.values())
 
     def provides_for(self, job: Job) -> bool:
         """Whether every previous action is completed or queued for all of its directories."""
@@ -41,14 +43,3 @@ class Lineage:
             for action in job.shape.action.previous_actions
             for name in job.directories
         )
-
-    def _follow(self, submission: Submission, index: int, held: Container[str] | None) -> None:
-        parents = self._parents.setdefault(submission.action, {})
-        for item, name in enumerate(submission.tasks[index]):
-            if held is None or name in held:
-                parents[name] = Parent(submission, index, item, self._is_leftover(submission, name))
-
-    def _is_leftover(self, submission: Submission, name: str) -> bool:
-        if submission.each_directory or name not in submission.attempts:
-            return False
-        return ProductFinder(self._workspace, submission.products).has_all(name)

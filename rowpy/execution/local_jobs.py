@@ -2,22 +2,26 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from typing import BinaryIO
 
 from rowpy.execution.batching import Draft
-from rowpy.execution.capacity import packed_variables
+from rowpy.execution.capacity import packed_variables, share_of
 from rowpy.execution.claiming import claim
 from rowpy.execution.context import Context
 from rowpy.execution.identity import new_token
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.rehearsal import one_job_each
+from rowpy.execution.reservations import Reservations
 from rowpy.execution.surveying import observe
 from rowpy.execution.tally import listing_failures
 from rowpy.planning.plan import Plan
 from rowpy.schedulers.bash import Shell, Shells
 from rowpy.schedulers.logs import log_path
+from rowpy.schedulers.machine import this_machine
 from rowpy.scripts.rendering import Renderer
 from rowpy.selection.status import Survey
+from rowpy.support import files
 from rowpy.support.errors import Error, JobError
 from rowpy.support.text import counted, some
 
@@ -28,6 +32,7 @@ class LocalJobs:
     def __init__(self, context: Context, renderer: Renderer) -> None:
         self._context, self._renderer = context, renderer
         self.shells = Shells[Draft](context.workflow.root)
+        self.reservations = Reservations(context)
         self._unstarted: dict[str, int] = {}
 
     def __enter__(self) -> "LocalJobs":
@@ -39,6 +44,7 @@ class LocalJobs:
         finally:
             # A notebook's process lives on, so its death would not release these.
             with suppress(Error, OSError):
+                self.reservations.remove_all()
                 for token, count in self._unstarted.items():
                     if count:
                         self._context.ledger.void(token)
@@ -61,15 +67,28 @@ class LocalJobs:
     def open(self, draft: Draft, variables: Mapping[str, str]) -> Shell:
         """Get a job's shell ready. It does nothing until `start`."""
         log = log_path(draft.submission, draft.batch.tasks[0].index, None)
-        if log:
-            log = os.path.join(self._context.workflow.root, log)
-            os.makedirs(os.path.dirname(log), exist_ok=True)
         script = self._renderer.render(draft.batch, draft.ticket)
-        return self.shells.open(script.text, log, variables)
+        with self._open_log(log) if log else nullcontext() as output:
+            return self.shells.open(script.text, output, variables)
+
+    def _open_log(self, log: str) -> BinaryIO:
+        path = os.path.join(self._context.workflow.root, log)
+        if os.path.normpath(path).startswith(f"{self._context.workflow.state_folder}/"):
+            files.make_folder(os.path.dirname(path))
+            return files.open_shared(path, "ab")
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return open(path, "ab")
 
     def start(self, draft: Draft, shell: Shell) -> None:
         self.shells.start(shell, draft)
         self._unstarted[draft.submission.token] -= 1
+
+    def wait(self, seconds: float) -> list[tuple[Draft, int]]:
+        """The jobs that have ended, with their exit codes."""
+        ended = self.shells.wait(seconds)
+        for draft, _ in ended:
+            self.reservations.remove(draft.key)
+        return ended
 
     def require_all_started(self, survey: Survey) -> None:
         """For when no job is left. One that wrote no record would count as waiting for ever."""
@@ -87,6 +106,9 @@ def run_in_turn(
 ) -> None:
     """One job at a time, with its output on the terminal."""
     variables = {shape: packed_variables(shape) for shape in {job.shape for job in plan.jobs}}
+    # Nothing tells such a job which GPUs are its own, so a `run` beside it must leave it all.
+    gpus = list(this_machine(any(shape.request.gpus for shape in variables)).gpus.ids)
+    shares = {s: share_of(s.request, gpus if s.request.gpus else []) for s in variables}
     failed: dict[str, str] = {}
     with LocalJobs(context, renderer) as local:
         drafts = local.claim(plan, receipt, all_or_none)
@@ -97,10 +119,11 @@ def run_in_turn(
             task = draft.batch.tasks[0]
             what = f"{draft.submission.action} on {some(task.job.directories, 1)}"
             context.feedback.tell(f"[{number}/{len(drafts)}] {what}")
+            local.reservations.add(draft.key, shares[draft.batch.shape])
             local.start(draft, shell)
             receipt.add(draft.submission, task.index)
             shell = next(shells, None)  # bash takes longer to open than a small job takes to run
-            while not (ended := local.shells.wait(0.1)):
+            while not (ended := local.wait(0.1)):
                 pass
             if ended[0][1]:
                 failed[what] = draft.submission.action

@@ -1,18 +1,15 @@
 """`run` on this machine: keep the cores busy with whatever has become ready."""
 
-import os
 import time
 from collections import deque
-from collections.abc import Iterator
 
 from rowpy.execution.batching import Draft
-from rowpy.execution.capacity import Capacity, Share, require_possible, share_of
+from rowpy.execution.capacity import Capacity, Share, require_possible
 from rowpy.execution.local_jobs import LocalJobs
 from rowpy.execution.receipt import Receipt
 from rowpy.execution.rounds import Rounds
 from rowpy.execution.tally import RunSummary
 from rowpy.ledger.entries import Request
-from rowpy.schedulers.machine import shares_cores_with
 from rowpy.scripts.rendering import Renderer
 from rowpy.support.errors import PlanError, WorkspaceError
 
@@ -41,7 +38,7 @@ class LocalRun:
                     if not (news or self._has_jobs or self._rounds.is_waiting()):
                         break
                 self._start_what_fits()
-                for draft, _ in local.shells.wait(0.05):
+                for draft, _ in local.wait(0.05):
                     self._capacity.give_back(self._shares.pop(id(draft)))
                     news = True
         return self._rounds.finish()
@@ -75,28 +72,17 @@ class LocalRun:
         plan = self._rounds.next_plan()
         if not self._has_jobs:
             self._local.require_all_started(plan.survey)
-        self._capacity.leave_room_for(list(self._others_shares()))
         for shape in {job.shape for job in plan.jobs}:
             require_possible(self._capacity.machine, shape)
         for draft in self._local.claim(plan, receipt) if plan.jobs else ():
             step = plan.workflow.depths[draft.submission.action]
             self._waiting.setdefault((step, draft.submission.request), deque()).append(draft)
 
-    def _others_shares(self) -> Iterator[Share]:
-        """Those of the jobs that another rowpy, perhaps since killed, has running here."""
-        machine = self._capacity.machine
-        for job in self._rounds.all_live_jobs():
-            submission, record = job.evidence.submission, job.evidence.record
-            is_others = job.here and submission.pid != os.getpid()
-            if is_others and record and record.start and shares_cores_with(record.start.pid):
-                gpus = machine.gpus_held_by(record.start.pid) if submission.request.gpus else []
-                yield share_of(submission.request, gpus)
-
     def _start_what_fits(self) -> None:
         # Later steps come first, so that a directory's work is finished before more is begun.
         for step, request in sorted(self._waiting, key=lambda key: -key[0]):
             drafts = self._waiting[step, request]
-            while drafts and (share := self._capacity.take(request)):
+            while drafts and (share := self._reserve(drafts[0], request)):
                 draft = drafts.popleft()
                 self._shares[id(draft)] = share
                 variables = self._capacity.variables(draft.batch.shape, share)
@@ -104,3 +90,16 @@ class LocalRun:
                 self._rounds.summary.jobs += 1
             if not drafts:
                 del self._waiting[step, request]
+
+    def _reserve(self, draft: Draft, request: Request) -> Share | None:
+        """Take a share only if it is still free after the other runs can see that it is taken."""
+        capacity, reservations = self._capacity, self._local.reservations
+        capacity.leave_room_for(reservations.of_others())
+        if share := capacity.find(request):
+            reservations.add(draft.key, share)
+            capacity.leave_room_for(reservations.of_others())
+            if capacity.find(request) == share:
+                capacity.take(share)
+                return share
+            reservations.remove(draft.key)
+        return None

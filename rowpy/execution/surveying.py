@@ -4,21 +4,23 @@ In that order, whatever a job that is known to have ended wrote is on the disk w
 """
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from rowpy.config.conditions import Condition, parse_condition
 from rowpy.execution.context import Context
-from rowpy.ledger.entries import Cleared
 from rowpy.ledger.row_jobs import read_row_jobs
 from rowpy.selection.activity import Activity
 from rowpy.selection.inclusion import meeting
 from rowpy.selection.status import Survey
+from rowpy.support.errors import LedgerError
 from rowpy.support.text import some
 from rowpy.workspace.index import Index
 from rowpy.workspace.loading import index_of, load_index
+from rowpy.workspace.notes import SUFFIX, note_names
 from rowpy.workspace.refresh import Check
 
 if TYPE_CHECKING:
@@ -67,7 +69,10 @@ def survey(
         named_only = names is not None and not whole_workspace and not context.cached
         suspects = names if names and (lock or named_only) else ()
         index = _whole_index(context, wanted, activity, context.cached or named_only, suspects)
+    _take_in_notes(context, index, activity, read_all=lock is not None)
     rows = index.everything if names is None else index.rows_of(names)
+    for warning in index.warnings if warn else ():
+        context.feedback.warn(warning)
     if warn and names is not None and rows.bit_count() < len(names):
         unknown = sorted(name for name in names if index.row_of(name) is None)
         context.feedback.warn(f"Not in the workspace: {some([repr(name) for name in unknown])}.")
@@ -88,9 +93,11 @@ def observe(
         s for s in read_row_jobs(context.workflow.root) if f"{s.cluster}/{s.job}" not in gone
     ]
     if not (snapshot.submissions or row_jobs or snapshot.rebuilt):
-        return Activity(
+        idle = Activity(
             [], {}, snapshot.summary.marks, snapshot.generation, snapshot.last_sequence()
         )
+        if not idle.unnoted_failures(context.workflow, only):
+            return idle
     from rowpy.execution.observing import observe_open_jobs
 
     return observe_open_jobs(context, snapshot, row_jobs, only, lock)
@@ -104,7 +111,8 @@ def rescan(context: Context, scope: Scope) -> Survey:
         return found
     activity = found.activity if found else observe(context)
     check = _check(context, [], trust=True, suspects=suspects, rescan=True)
-    index = load_index(check, context.workflow.state_folder, activity.generation, lambda _: set())
+    index = _load(context, check, activity, lambda _: set())
+    _take_in_notes(context, index, activity, read_all=False)
     return Survey(context.workflow, index, activity, index.rows_of(suspects) or index.everything)
 
 
@@ -116,14 +124,33 @@ def _whole_index(
     suspects: Collection[str],
 ) -> Index:
     def worked_on_since(generation: int) -> set[str]:
-        entries = context.ledger.history.between(generation, activity.generation)
+        try:
+            entries = context.ledger.history.between(generation, activity.generation)
+        except LedgerError:
+            if trust:
+                raise
+            entries = []  # every directory is checked anyway
         begun = (j.result for j in activity.jobs if j.evidence.record or not j.evidence.live)
-        return {
-            name for e in (*entries, *begun) if not isinstance(e, Cleared) for name in e.directories
-        }
+        return {name for entry in (*entries, *begun) for name in entry.directories}
 
     check = _check(context, pointers, trust=trust, suspects=suspects)
+    return _load(context, check, activity, worked_on_since)
+
+
+def _load(
+    context: Context, check: Check, activity: Activity, worked_on_since: Callable[[int], set[str]]
+) -> Index:
+    with suppress(OSError):  # a user who cannot write works from the disk
+        context.workflow.make_state_folder()
     return load_index(check, context.workflow.state_folder, activity.generation, worked_on_since)
+
+
+def _take_in_notes(context: Context, index: Index, activity: Activity, read_all: bool) -> None:
+    notes = [name for name in index.header.products if name.endswith(SUFFIX)]
+    if index.having_any(notes) or any(activity.marks.values()):
+        from rowpy.execution.unfinished import take_in_notes
+
+        take_in_notes(context, index, activity, read_all)
 
 
 def _check(
@@ -134,10 +161,11 @@ def _check(
     rescan: bool = False,
 ) -> Check:
     workflow = context.workflow
+    products = sorted({path for action in workflow.actions for path in action.product_paths})
     return Check(
         workflow.workspace_folder,
         workflow.workspace.value_file,
-        sorted({path for action in workflow.actions for path in action.product_paths}),
+        products + note_names(products),
         sorted(
             {*pointers, *(pointer for action in workflow.actions for pointer in action.pointers)}
         ),

@@ -21,6 +21,7 @@ Result = Literal[
     "could not start",
     "lost",
     "checkpoint",
+    "unfinished",
 ]
 UNTOUCHED = frozenset({"not reached", "skipped", "held"})
 NOT_FAILURES = UNTOUCHED | {"succeeded", "no products"}
@@ -78,12 +79,17 @@ class Submission(Struct, frozen=True, omit_defaults=True):
     """The user's own --time replaces the request's."""
     attempts: dict[str, int] = field(default_factory=dict)
     after: list[Token] = field(default_factory=list)
-    """Submissions whose records these jobs will read."""
+    """Submissions that these jobs wait for."""
     name: str = ""
     log: str | None = None
     error_log: str | None = None
     slurm_cluster: str | None = None
     job: str | None = None
+    notes: bool = False
+    """Its jobs leave unfinished notes."""
+    root: str = ""
+    command: int = 0
+    """A checksum, by which an action with no products is known after it is renamed."""
 
     @property
     def time_limit(self) -> int | None:
@@ -119,6 +125,10 @@ class JobResult(Struct, frozen=True, omit_defaults=True, tag="job", tag_field="e
     slurm_cluster: str | None = None
     cause: Result | None = None
     """What ended the job from outside. It is all that tells of one that reached no directory."""
+    lines: dict[str, str] = field(default_factory=dict)
+    """By directory, what failed."""
+    unnoted: list[str] | None = None
+    """The failed directories where the job left no unfinished note. None means all of them."""
     generation: int = 0
 
     def __post_init__(self) -> None:
@@ -157,6 +167,11 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     log: str | None = None
     request: Request | None = None
     cleared: bool = False
+    line: str | None = None
+    signature: str = ""
+    """How the job signed its unfinished note: see `signature_of`."""
+    noted: bool = False
+    """The note has been written, so the mark holds only for as long as the note is there."""
 
     @property
     def failed(self) -> bool:
@@ -192,10 +207,15 @@ class Summary(Struct):
         update_marks(self.marks, entry)
 
 
+def signature_of(token: str, index: int, item: int) -> str:
+    return f"{token}.{index} {item}"
+
+
 def update_marks(marks: Marks, entry: JobResult | Cleared) -> None:
     """Jobs end in any order, so a mark gives way only to a later submission's result."""
     own = marks.setdefault(entry.action, {})
     success = Mark(entry.sequence, "succeeded")
+    unnoted = set() if isinstance(entry, Cleared) else set(entry.unnoted or ())
     for place, name in enumerate(entry.directories):
         if name in own and _outranks(own[name], entry):
             continue
@@ -212,6 +232,9 @@ def update_marks(marks: Marks, entry: JobResult | Cleared) -> None:
                 entry.codes.get(name),
                 entry.log,
                 entry.request,
+                line=entry.lines.get(name),
+                signature=signature_of(entry.token, entry.index, place),
+                noted=entry.unnoted is not None and name not in unnoted,
             )
 
 

@@ -25,6 +25,7 @@ class Lock:
         self._name = (
             f"{os.urandom(6).hex()},{os.getpid()},{time.time():.0f},{processes.this_host()}"
         )
+        self._unchanged_since: dict[tuple[str, float], float] = {}
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
 
@@ -41,12 +42,9 @@ class Lock:
 
     def try_acquire(self) -> bool:
         bid = f"{self.folder}.{self._name}"
-        os.makedirs(bid)
+        files.make_folder(bid)
         try:
-            # Whoever may write in the ledger must be able to break the lock, whatever this umask.
-            with suppress(PermissionError):
-                os.chmod(bid, os.stat(os.path.dirname(bid)).st_mode)
-            with open(f"{bid}/{self._name}", "x") as file:
+            with files.open_shared(f"{bid}/{self._name}", "xb") as file:
                 now = os.fstat(file.fileno()).st_mtime  # the file server's clock, as leases use
             for holder in files.names_in(self.folder):
                 if self._is_abandoned(holder, now):
@@ -55,7 +53,7 @@ class Lock:
         except OSError as error:
             files.remove(f"{bid}/{self._name}")
             os.rmdir(bid)
-            if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
+            if error.errno in (errno.ENOTEMPTY, errno.EEXIST) or self._may_be_held(error):
                 return False
             raise
         self._renewer.start()
@@ -76,6 +74,19 @@ class Lock:
         files.remove(f"{self.folder}/{self._name}")
         self._renewer.join()
 
+    def _may_be_held(self, error: OSError) -> bool:
+        """sshfs says "not permitted" for any rename that fails, and its listing may be old."""
+        if error.errno != errno.EPERM or error.filename2 != self.folder:
+            return False
+        if files.names_in(self.folder):
+            self._unchanged_since.pop(("", 0), None)
+            return True
+        return not self._has_stood_for_a_lease("", 0)
+
+    def _has_stood_for_a_lease(self, holder: str, renewed: float) -> bool:
+        now = time.monotonic()
+        return now - self._unchanged_since.setdefault((holder, renewed), now) > LEASE_SECONDS
+
     def _keep_renewing(self) -> None:
         while not self._released.wait(LEASE_SECONDS / 6):
             with suppress(OSError, LedgerError):
@@ -85,8 +96,10 @@ class Lock:
         with suppress(FileNotFoundError, ValueError, OverflowError):
             # Opening the file makes NFS fetch its time instead of using a cached one.
             with open(f"{self.folder}/{holder}") as file:
-                if now - os.fstat(file.fileno()).st_mtime > LEASE_SECONDS:
-                    return True
+                renewed = os.fstat(file.fileno()).st_mtime
+            # The second test is for a holder whose clock is ahead.
+            if now - renewed > LEASE_SECONDS or self._has_stood_for_a_lease(holder, renewed):
+                return True
             _, pid, since, host = holder.split(",", 3)
             return host == processes.this_host() and not processes.is_alive(int(pid), float(since))
         return False

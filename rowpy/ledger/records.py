@@ -31,12 +31,18 @@ class Record(Struct):
     end: Event | None = None
     signal: str = ""
     changed: int = 0
+    began: int = 0
+    """When the latest command did."""
     restarted: bool = False
     torn: bool = False
     """A line did not read."""
     working: set[int] = field(default_factory=set)
     skipped: set[int] = field(default_factory=set)
+    unwritable: set[int] = field(default_factory=set)
+    """Where it could not leave its unfinished note."""
     finished: dict[int, Event] = field(default_factory=dict)
+    last_finish: Event | None = None
+    """Since the last start."""
 
     @property
     def is_whole(self) -> bool:
@@ -47,17 +53,21 @@ class Record(Struct):
         if event.event == "start":  # a requeued job starts again
             self.restarted = self.start is not None
             self.start, self.end, self.signal = event, None, ""
-            self.skipped.clear()
+            self.skipped, self.unwritable, self.last_finish = set(), set(), None
         elif event.event == "begin":
+            self.began = event.time
             for item in event.items:
                 self.working.add(item)
                 self.finished.pop(item, None)
         elif event.event == "finish":
+            self.last_finish = event
             for item in event.items:
                 self.working.discard(item)
                 self.finished[item] = event
         elif event.event == "skip":
             self.skipped.update(event.items)
+        elif event.event == "unwritable":
+            self.unwritable.update(event.items)
         elif event.event == "signal":
             self.signal = event.signal
         elif event.event == "end":

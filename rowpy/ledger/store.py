@@ -82,6 +82,15 @@ class Ledger:
     def was_compacted_since(self, snapshot: Snapshot) -> bool:
         return self._summary_bytes() != snapshot.summary_bytes
 
+    def failure_path(self, token: str, index: int, part: int | str) -> str:
+        """Where a job says which line failed: for one of its items, or for its "setup"."""
+        return f"{self.records_folder}/{token}.{index}.{part}.failure"
+
+    def forget_listings(self) -> None:
+        """So that what the lock's last holder wrote on another machine shows here."""
+        for folder in (f"{self.folder}/submissions", self._void_folder, self.history.folder):
+            files.forget_listing(folder)
+
     def tokens(self) -> list[str]:
         names = files.names_in(f"{self.folder}/submissions")
         return [name[:-5] for name in names if name.endswith(".json") and name[0] != "."]
@@ -97,8 +106,8 @@ class Ledger:
             return None
 
     def write(self, submission: Submission, table: str | None = None) -> None:
-        with _writing():
-            os.makedirs(self.records_folder, exist_ok=True)
+        with writing():
+            files.make_folder(self.records_folder)
             files.publish(self.submission_path(submission.token), _line(submission))
             if table:
                 files.publish(self.table_path(submission.token), table.encode())
@@ -106,7 +115,7 @@ class Ledger:
     def void(self, token: str, index: int | None = None) -> None:
         """Make a submission's jobs, or one of them, exit at once if they ever start."""
         name = token if index is None else f"{token}.{index}"
-        with _writing():
+        with writing():
             files.publish(f"{self._void_folder}/{name}", durable=index is None)
 
     def lift_void(self, token: str) -> None:
@@ -129,7 +138,7 @@ class Ledger:
         for entry in entries:
             summary.absorb(entry)
         _prune(now)
-        with _writing():
+        with writing():
             if entries:
                 self.history.append(entries, summary.generation)
             files.publish(self._summary_path, _line(summary))
@@ -214,7 +223,7 @@ def _line(record: Struct) -> bytes:
 
 
 @contextmanager
-def _writing() -> Iterator[None]:
+def writing() -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -19,20 +19,17 @@ MOST_SPARSE_TASKS = 500
 
 
 class Parent(Struct, frozen=True):
-    """A place in an earlier job."""
+    """An earlier job."""
 
     submission: Submission
     index: int
-    item: int
-    leftover: bool
-    """An earlier run left the products there, so they say nothing of this one."""
 
 
 class Task(Struct, frozen=True):
     index: int
     job: Job
-    parents: list[tuple[int, Parent]]
-    """For a position among the job's directories, an earlier job that must do well with it."""
+    parents: list[Parent]
+    """The jobs that it waits for."""
 
 
 class Batch(Struct, frozen=True):
@@ -52,7 +49,7 @@ class Batch(Struct, frozen=True):
         if self.paired and may_use_or:
             array = _nearest(self.tasks[0])[0].submission.job
             return f"aftercorr:{array}?afterany:{array}"
-        return _after_any([parent for task in self.tasks for _, parent in task.parents])
+        return _after_any([parent for task in self.tasks for parent in task.parents])
 
     def own_dependencies(self, may_use_or: bool) -> dict[str, str]:
         """By ranges of indexes, what those tasks wait for, where it is less than `dependency`."""
@@ -60,7 +57,7 @@ class Batch(Struct, frozen=True):
             return {}
         sharing: dict[str | None, list[int]] = {}
         for task in self.tasks:
-            sharing.setdefault(_after_any([p for _, p in task.parents]), []).append(task.index)
+            sharing.setdefault(_after_any(task.parents), []).append(task.index)
         shared = self.dependency(may_use_or)
         return {index_ranges(i): own for own, i in sharing.items() if own and own != shared}
 
@@ -74,7 +71,7 @@ def arrays_allowed(cluster: Cluster, shape: Shape) -> bool:
 
 
 def make_batches(
-    jobs: list[Job], parents_of: Callable[[Job], list[tuple[int, Parent]]], most_tasks: int
+    jobs: list[Job], parents_of: Callable[[Job], list[Parent]], most_tasks: int
 ) -> Iterator[Batch]:
     """Batch the jobs of one action."""
     tasks = [Task(0, job, parents_of(job)) for job in jobs]
@@ -124,9 +121,8 @@ def _after_any(parents: list[Parent]) -> str | None:
 
 def _nearest(task: Task) -> list[Parent]:
     """The parents that no other parent is known to wait for."""
-    parents = {(p.submission.token, p.index): p for _, p in task.parents}
-    few = list(parents.values()) if len(parents) <= 8 else []  # a wide fan-in has no one partner
-    return [p for p in parents.values() if not any(_follows(other, p) for other in few)]
+    few = task.parents if len(task.parents) <= 8 else []  # a wide fan-in has no one partner
+    return [p for p in task.parents if not any(_follows(other, p) for other in few)]
 
 
 def _follows(later: Parent, earlier: Parent) -> bool:

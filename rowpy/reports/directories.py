@@ -35,6 +35,7 @@ class Directory(Struct, frozen=True):
     cause: str | None = None
     exit_code: int | None = None
     log: str | None = None
+    failed_line: str | None = None
 
 
 class Listing(Struct, frozen=True):
@@ -102,9 +103,8 @@ class Listing(Struct, frozen=True):
             common = (name, f"{folder}/{name}", value, status, group)
             if mark := marks.get(name):
                 log = mark.log and os.path.join(workflow.root, mark.log)
-                records.append(
-                    Directory(*common, mark.job, mark.failed, mark.result, mark.code, log)
-                )
+                failure = (mark.failed, mark.result, mark.code, log, mark.line)
+                records.append(Directory(*common, mark.job or None, *failure))
             else:
                 records.append(Directory(*common, holders.get(name)))
         return records

@@ -94,6 +94,8 @@ def _why_no_log(job: JobResult, live: bool) -> str:
     if live:
         return "it has not started. Wait for it with --follow"
     if "could not start" in job.results:
+        if job.lines:
+            return f"it could not start, because {next(iter(job.lines.values()))}"
         log = job.log or "the log"
         return f"it could not start. Slurm does that (signal 53) when it cannot write {log}"
     return "it never started"

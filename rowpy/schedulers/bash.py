@@ -5,15 +5,18 @@ import selectors
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from typing import Generic, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 from msgspec import Struct
 
 from rowpy.support import processes
 
 T = TypeVar("T")
+LEFTOVER_SECONDS = 1
+"""How long a job's last processes get to end by themselves, as the `tee` in >(tee log) does."""
 
 
 def syntax_error(script: str) -> str | None:
@@ -43,6 +46,7 @@ class Shells(Generic[T]):
         self._bash = shutil.which("bash")
         self._opened: set[Shell] = set()
         self._running: dict[Shell, T] = {}
+        self._exited_at: dict[Shell, float] = {}
         self._selector = selectors.DefaultSelector()
         self._scripts = tempfile.TemporaryDirectory(prefix="rowpy-")
 
@@ -59,22 +63,22 @@ class Shells(Generic[T]):
     def __len__(self) -> int:
         return len(self._running)
 
-    def open(self, script: str, log: str | None, variables: Mapping[str, str]) -> Shell:
+    def open(self, script: str, log: BinaryIO | None, variables: Mapping[str, str]) -> Shell:
         """With no log, the output goes where rowpy's does."""
         with ExitStack() as stack:
             alive, held = os.pipe()
+            os.set_blocking(alive, False)
             stack.callback(os.close, held)
             path = f"{self._scripts.name}/job{alive}.sh"
             with open(path, "wb") as file:
                 file.write(os.fsencode(script))
-            output = stack.enter_context(open(log, "ab")) if log else None
             process = subprocess.Popen(
                 ["bash", path],
                 bufsize=0,
                 executable=self._bash,
                 stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
+                stdout=log,
+                stderr=log,
                 cwd=self._folder,
                 env=os.environ | dict(variables) if variables else None,
                 pass_fds=[held],
@@ -93,10 +97,24 @@ class Shells(Generic[T]):
 
     def wait(self, seconds: float) -> list[tuple[T, int]]:
         """The jobs that have ended, with their exit codes, waiting a little for the first."""
-        closed = {key.data for key, _ in self._selector.select(seconds)}
-        # A process left in the background keeps its job's pipe open.
-        ended = [s for s in self._running if s in closed or s.process.poll() is not None]
+        for key, _ in self._selector.select(seconds):
+            self._selector.unregister(key.fd)
+            key.data.process.wait()
+        ended = [s for s in self._running if s.process.poll() is not None and self._is_over(s)]
         return [(self._running[shell], self._reap(shell)) for shell in ended]
+
+    def _is_over(self, shell: Shell) -> bool:
+        """For a shell that has exited. What it left running is ended too, as Slurm would."""
+        leader = shell.process.pid
+        if not (_is_held_open(shell.alive) or processes.group_exists(leader)):
+            return True
+        was_killed = not 0 <= shell.process.returncode <= 128
+        waited = time.monotonic() - self._exited_at.setdefault(shell, time.monotonic())
+        if not was_killed and waited < LEFTOVER_SECONDS and processes.session_has_members(leader):
+            return False
+        processes.end_sessions([leader])
+        del self._exited_at[shell]
+        return True
 
     def _reap(self, shell: Shell) -> int:
         assert shell.process.stdin
@@ -105,7 +123,14 @@ class Shells(Generic[T]):
         self._opened.remove(shell)
         if shell in self._running:
             del self._running[shell]
-            self._selector.unregister(shell.alive)
+            with suppress(KeyError):
+                self._selector.unregister(shell.alive)
         os.close(shell.alive)
         os.unlink(shell.script_path)
         return code
+
+
+def _is_held_open(pipe: int) -> bool:
+    with suppress(BlockingIOError):
+        return bool(os.read(pipe, 1))
+    return True

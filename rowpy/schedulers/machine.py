@@ -55,12 +55,6 @@ class Machine(Struct, frozen=True):
             gpu_memory_mb=self.gpus.memory_mb,
         )
 
-    def gpus_held_by(self, pid: int) -> list[str]:
-        """The ids that another job's shell was given; all of them, where that cannot be seen."""
-        with suppress(psutil.Error, KeyError, IndexError):
-            return psutil.Process(pid).environ()[self.gpus.variables[0]].split(",")
-        return list(self.gpus.ids)
-
 
 def shares_cores_with(pid: int) -> bool:
     """False for a process in another allocation, or one that taskset has put elsewhere."""

@@ -21,7 +21,9 @@ from rowpy.support.text import did_you_mean
 PROJECT_TEMPLATE = "templates/job.sh.j2"
 LARGEST_INLINE_TABLE = 1024 * 1024
 """A quarter of the largest script that Slurm takes by default."""
-_FIRST_COMMAND = "\nrowpy_task="
+MOST_INLINE_TASKS = 2
+"""More would bury the command."""
+_FIRST_COMMAND = "\nrowpy_runtime="
 
 
 class Script(Struct, frozen=True):
@@ -44,16 +46,13 @@ class Renderer:
         self._environment = _Environment(self._chain)
 
     def render(self, batch: Batch, ticket: Ticket) -> Script:
-        variables = script_variables(self._plan, batch, ticket)
+        variables = script_variables(self._plan, batch, ticket, own_template=bool(self._chain[1:]))
         job = variables["job"]
-        tasks = [
-            (task.index, " ".join(f"{name}=({words(v)})" for name, v in task_arrays(task).items()))
-            for task in batch.tasks
-        ]
+        tasks = [(task.index, task_arrays(task, ticket)) for task in batch.tasks]
         table = self._render(f"{files.shipped('templates')}/table.sh.j2", {"tasks": tasks})
-        beside = self._on_slurm and len(table.encode()) > LARGEST_INLINE_TABLE
+        is_long = len(tasks) > MOST_INLINE_TASKS or len(table.encode()) > LARGEST_INLINE_TABLE
+        beside = self._on_slurm and is_long
         job["table"] = None if beside else table.rstrip()
-        job["own_setup"] = bool(job["setup"] or self._chain[1:])
         text = self._render(self._chain[-1], variables | {BASE: BASE})
         if self._chain[1:]:
             text = self._checked(text, [*job["leading"], *job["directives"], *job["trailing"]])

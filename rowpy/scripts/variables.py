@@ -1,19 +1,23 @@
 """The variables that templates see. docs/templates.md lists the ones that users may rely on."""
 
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
 
 from rowpy.config.commands import command_of
 from rowpy.ledger.entries import Submission
-from rowpy.planning.batches import Batch, Parent, Task
+from rowpy.planning.batches import Batch, Task
 from rowpy.planning.demand import processes_per_directory
 from rowpy.planning.envelope import Envelope
 from rowpy.planning.plan import Plan
-from rowpy.planning.sbatch_options import CHECKPOINT_NOTICE
-from rowpy.selection.verdicts import CHECKPOINT
+from rowpy.scripts.checks import Checks
+from rowpy.scripts.quoting import quote, words
+from rowpy.scripts.runtime import runtime_in, shipped_runtime
+from rowpy.workspace.notes import note_names
 
-_FORWARDED_BY_SRUN = ("USR1", "USR2")
+_LINE_WIDTH = 93
 
 
 class Ticket(Struct, frozen=True):
@@ -21,30 +25,29 @@ class Ticket(Struct, frozen=True):
 
     submission: Submission
     envelope: Envelope
-    ledger_folder: str | None
-    """None in a dry run, whose script can be run by hand and records nothing."""
+    left_notes: Mapping[tuple[str, str], set[str]]
+    """By action and directory, the ended jobs whose unfinished notes this one may take over."""
+    dry_run: bool
+    """The script can be run by hand, and records nothing."""
 
 
-def script_variables(plan: Plan, batch: Batch, ticket: Ticket) -> dict[str, Any]:
+def script_variables(
+    plan: Plan, batch: Batch, ticket: Ticket, own_template: bool
+) -> dict[str, Any]:
     shape, cluster, workflow = batch.shape, plan.cluster, plan.workflow
-    action, demand, command = shape.action, shape.demand, command_of(shape.action)
-    on_slurm = cluster.scheduler == "slurm"
-    checkpoint = action.checkpoint.signal_name if action.checkpoint and on_slurm else None
-    signals = ("TERM", "INT", "HUP", checkpoint, shape.launch.relayed)
+    action, demand = shape.action, shape.demand
     exports = {
-        "ACTION_WORKSPACE_PATH": workflow.workspace.path,
-        "ACTION_CLUSTER": cluster.name,
         "ACTION_NAME": action.name,
+        "ACTION_CLUSTER": cluster.name,
+        "ACTION_WORKSPACE_PATH": workflow.workspace.path,
         "ACTION_PROCESSES": demand.processes,
         "ACTION_WALLTIME_IN_MINUTES": demand.seconds // 60,
         "ACTION_PROCESSES_PER_DIRECTORY": action.resources.processes.per_directory,
         "ACTION_THREADS_PER_PROCESS": demand.threads,
         "ACTION_GPUS_PER_PROCESS": demand.gpus_per_process,
     }
-    inputs = [
-        path for name in action.previous_actions for path in workflow.named(name)[0].product_paths
-    ]
-    each = processes_per_directory(action)
+    setup = (action.options_on(cluster.name).setup or "").strip()
+    settings = _settings(plan, batch, ticket, has_setup=bool(setup or own_template))
     return {
         "action": action.name,
         "cluster": cluster.name,
@@ -58,59 +61,91 @@ def script_variables(plan: Plan, batch: Batch, ticket: Ticket) -> dict[str, Any]
         "project_root": workflow.root,
         "workspace_path": workflow.workspace.path,
         "job": {
-            "directives": shape.options,
-            "setup": (action.options_on(cluster.name).setup or "").strip(),
             "leading": ticket.envelope.leading,
+            "directives": shape.options,
             "trailing": ticket.envelope.trailing,
-            "ledger": ticket.ledger_folder,
-            "token": ticket.submission.token,
-            "owner": ticket.submission.pid,
-            "array": batch.array and on_slurm,
-            "index": batch.tasks[0].index,
-            "exports": {name: value for name, value in exports.items() if value is not None},
-            "unset": [name for name, value in exports.items() if value is None],
+            "runtime": shipped_runtime() if ticket.dry_run else runtime_in(workflow.state_folder),
+            "exports": _in_lines(f"{k}={quote(v)}" for k, v in exports.items() if v is not None),
+            "settings": _in_lines(f"rowpy_{k}={v}" for k, v in settings.items() if v),
+            "setup": setup,
+            "own_template": own_template,
+            "strict": action.strict,
+            "checks": Checks(action.name, action.strict),
             "command": shape.launch.command,
-            "each_directory": command.each_directory,
-            "uses_workspace_path": "${workspace_path" in command.text,
-            "value_count": len(command.pointers),
-            "keep_going": plan.manner.keep_going or plan.manner.chain,
-            "chained": plan.manner.chain and bool(action.previous_actions),
-            "inputs": list(dict.fromkeys(inputs)),
-            "workspace_folder": workflow.workspace_folder,
-            "whole": action.group.submit_whole,
-            "processes_per_directory": each,
-            "packed": action.group.parallel,
-            "gpus_per_directory": (each or 1) * (demand.gpus_per_process or 0),
-            "step": shape.launch.step,
-            "relayed": shape.launch.relayed,
-            "trapped": list(dict.fromkeys(filter(None, signals))),
-            "checkpoint": checkpoint,
-            "checkpoint_notice": CHECKPOINT_NOTICE,
-            "checkpoint_word": CHECKPOINT,
-            "srun_forwards_checkpoint": checkpoint in _FORWARDED_BY_SRUN,
+            "each_directory": command_of(action).each_directory,
         },
     }
 
 
-def task_arrays(task: Task) -> dict[str, list[str]]:
+def task_arrays(task: Task, ticket: Ticket) -> str:
     """The shell arrays that set one job of a batch apart."""
-    job = task.job
-    arrays = {"rowpy_directories": job.directories}
+    job, action = task.job, ticket.submission.action
+    arrays = {"directories": job.directories}
     for number, values in enumerate(job.values):
-        arrays[f"rowpy_values_{number}"] = values
+        arrays[f"values_{number}"] = values
     if job.attempts:
-        arrays["rowpy_attempts"] = [str(job.attempts.get(name, 1)) for name in job.directories]
-    if task.parents:
-        pairs: dict[str, list[str]] = {}
-        for position, parent in task.parents:
-            pairs.setdefault(_record_and_rule(parent), []).append(f"{position}:{parent.item}")
-        arrays["rowpy_parents"] = [" ".join([head, *rest]) for head, rest in pairs.items()]
-    return arrays
+        arrays["attempts"] = [str(job.attempts.get(name, 1)) for name in job.directories]
+    if ticket.left_notes:
+        holders = (ticket.left_notes.get((action, name), ()) for name in job.directories)
+        arrays["replaces"] = sorted(set[str]().union(*holders))
+    return " ".join(f"rowpy_{name}={_array(v)}" for name, v in arrays.items() if v)
 
 
-def _record_and_rule(parent: Parent) -> str:
-    submission = parent.submission
-    rule = "each" if submission.each_directory or parent.leftover else "together"
-    if submission.whole:
-        rule = str(len(submission.tasks[parent.index]))
-    return f"{submission.token}.{parent.index} {rule}"
+def _settings(plan: Plan, batch: Batch, ticket: Ticket, has_setup: bool) -> dict[str, object]:
+    """The variables that templates/runtime/job.sh describes, as bash. Empty ones are left out."""
+    workflow, submission, launch = plan.workflow, ticket.submission, batch.shape.launch
+    action, on_slurm = batch.shape.action, submission.scheduler == "slurm"
+    command, each = command_of(action), processes_per_directory(action)
+    previous = action.previous_actions if plan.manner.chain else ()
+    needs = sorted({path for name in previous for path in workflow.named(name)[0].product_paths})
+    products = sorted(set(submission.products))  # jobs that contend take their notes in one order
+    is_array = on_slurm and batch.array
+    place = submission.slurm_cluster or "" if on_slurm else submission.host
+    gpus_each = (each or 1) * (batch.shape.demand.gpus_per_process or 0)
+    return {
+        "root": quote(workflow.root),
+        "workspace": workflow.workspace.path != "workspace" and quote(workflow.workspace.path),
+        "token": submission.token,
+        "task": "$SLURM_ARRAY_TASK_ID" if is_array else batch.tasks[0].index,
+        "array": int(is_array),
+        "dry_run": int(ticket.dry_run),
+        "place": not ticket.dry_run and quote(f"{submission.scheduler}:{place}"),
+        "owner": not (ticket.dry_run or on_slurm) and submission.pid,
+        "umask": not ticket.dry_run and _umask(workflow.state_folder, on_slurm or has_setup),
+        "products": _array(products),
+        "notes": _array(note_names(products)),
+        "needs": _array(needs),
+        "needs_notes": _array(note_names(needs)),
+        "value_count": len(command.pointers),
+        "together": int(not command.each_directory),
+        "whole": int(action.group.submit_whole),
+        "keep_going": int(plan.manner.keep_going or plan.manner.chain),
+        "repeats": int(submission.repeats),
+        "processes_each": (previous or not command.each_directory) and each,
+        "packed": int(action.group.parallel),
+        "gpus_each": action.group.parallel and not on_slurm and gpus_each,
+        "step": launch.step and f"({launch.step})",
+        "uses_srun": int(on_slurm and launch.through_srun),
+        "checkpoint": on_slurm and action.checkpoint and action.checkpoint.signal_name,
+        "relay": launch.relayed,
+    }
+
+
+def _umask(state_folder: str, may_differ: bool) -> str | None:
+    """The one that gives a job's records the permissions of their folder."""
+    wanted = ~os.stat(state_folder).st_mode & 0o077
+    os.umask(own := os.umask(0o077))  # the only way to read it
+    return f"{wanted:03o}" if may_differ or own != wanted else None
+
+
+def _array(values: list[str]) -> str:
+    return f"({words(values)})" if values else ""
+
+
+def _in_lines(assignments: Iterable[str]) -> list[str]:
+    lines = [""]
+    for assignment in assignments:
+        if lines[-1] and len(lines[-1]) + len(assignment) >= _LINE_WIDTH:
+            lines.append("")
+        lines[-1] += f" {assignment}" if lines[-1] else assignment
+    return lines

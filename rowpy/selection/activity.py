@@ -1,11 +1,12 @@
 """What jobs are doing to the directories, and what earlier jobs left."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
+from rowpy.config.workflow import Workflow
 from rowpy.ledger.entries import JobResult, Marks
-from rowpy.ledger.row_jobs import ROW_TOKEN
 
 if TYPE_CHECKING:  # status needs it only while there are jobs
     from rowpy.selection.verdicts import Evidence
@@ -18,6 +19,8 @@ class OpenJob(Struct):
     result: JobResult
     here: bool
     """Whether this machine can ask about it, wait for it and cancel it."""
+    spared: list[str] = []
+    """The directories that it finished before it was killed, and whose notes must go."""
 
     @property
     def label(self) -> str:
@@ -25,10 +28,10 @@ class OpenJob(Struct):
 
     @property
     def can_be_followed(self) -> bool:
-        """Whether a new job can wait for it through Slurm, and then read its record."""
+        """Whether a new job can wait for it through Slurm, and then trust the disk."""
         submission = self.evidence.submission
         queued = self.here and self.evidence.live and self.evidence.entry is not None
-        return queued and submission.token != ROW_TOKEN and submission.job is not None
+        return queued and submission.notes and submission.job is not None
 
 
 class Activity(Struct):
@@ -41,10 +44,25 @@ class Activity(Struct):
     """The number of the latest submission."""
     queue_error: str | None = None
     """Why the queue could not be read. Jobs then count as live."""
+    left_notes: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    """By action and directory, the jobs that have left it with a note. Known under the lock."""
 
     @property
     def live_jobs(self) -> list[OpenJob]:
         return [job for job in self.jobs if job.evidence.live]
+
+    def unnoted_failures(
+        self, workflow: Workflow, only: Collection[str] | None
+    ) -> list[tuple[str, str]]:
+        """The actions and directories whose failure only the ledger knows of."""
+        return [
+            (action, name)
+            for action, marks in self.marks.items()
+            if action in workflow.by_name and workflow.named(action)[0].products
+            for name, mark in marks.items()
+            if not mark.noted and mark.failed and name not in self.holders.get(action, ())
+            if only is None or name in only
+        ]
 
     def followable(self) -> dict[str, set[str]]:
         """By action, the directories whose job a chain can build on."""

@@ -25,7 +25,8 @@ _CAUSES: dict[str, Result] = {
 
 class Products(Protocol):
     def has_all(self, directory: str) -> bool: ...
-    def last_written(self, directory: str) -> float: ...
+    def times(self, directory: str) -> list[float]: ...
+    def noted_at(self, directory: str) -> float | None: ...
 
 
 class Evidence(Struct):
@@ -40,6 +41,8 @@ class Evidence(Struct):
     clue: Result | None = None
     """A cause found in the log or among the job's steps."""
     void: bool = False
+    moved: bool = False
+    """The project is no longer where the job looks for it."""
 
     @property
     def directories(self) -> list[str]:
@@ -67,6 +70,10 @@ class Verdict(Struct):
     results: list[Result]
     codes: dict[str, int]
     cause: Result | None = None
+    unnoted: list[str] = []
+    """The failed directories where the job has left no unfinished note."""
+    spared: list[str] = []
+    """Those that it finished before it was killed, and whose notes it could not remove."""
 
 
 def judge(evidence: Evidence, products: Products, grace: int, now: float) -> Verdict:
@@ -83,6 +90,11 @@ def judge(evidence: Evidence, products: Products, grace: int, now: float) -> Ver
     if now < evidence.end_time + grace and not failed:
         _hold_unseen(evidence, verdict, products)
     verdict.cause = cause if failed or evidence.ended_cleanly else "lost"
+    verdict.unnoted = [
+        name
+        for item, name in enumerate(evidence.directories)
+        if verdict.results[item] not in NOT_FAILURES and _may_lack_note(evidence, products, item)
+    ]
     return verdict
 
 
@@ -114,6 +126,8 @@ def _take_record(evidence: Evidence, verdict: Verdict, products: Products) -> No
     for item in range(len(verdict.results)):
         if finish := record.finished.get(item):
             _take_finish(evidence, verdict, products, item, finish)
+        elif item in record.unwritable:
+            verdict.results[item] = "could not start"
         elif item in record.skipped:
             verdict.results[item] = "skipped"
         elif vouched_for:
@@ -127,8 +141,11 @@ def _take_finish(
 ) -> None:
     name = evidence.directories[item]
     if finish.code:
-        verdict.results[item] = "checkpoint" if finish.signal == CHECKPOINT else "exit code"
         verdict.codes[name] = finish.code
+    if finish.signal == CHECKPOINT:  # a program that is told to stop may well exit 0
+        verdict.results[item] = "checkpoint"
+    elif finish.code:
+        verdict.results[item] = "exit code"
     else:
         verdict.results[item] = "succeeded" if products.has_all(name) else "no products"
 
@@ -137,7 +154,7 @@ def _mark_failures(
     evidence: Evidence, verdict: Verdict, products: Products, cause: Result | None
 ) -> None:
     submission, record, results = evidence.submission, evidence.record or Record(), verdict.results
-    if not (record.working or record.finished):
+    if not (record.working or record.finished or record.unwritable):
         _mark_unstarted(evidence, verdict, cause)
     for item in _unrecorded_work(evidence, results, products, cause):
         results[item] = "lost"
@@ -178,7 +195,8 @@ def _unrecorded_work(
     return [
         item
         for item, name in enumerate(evidence.directories)
-        if results[item] == "not reached" and products.last_written(name) >= submission.time
+        if results[item] == "not reached"
+        and max(products.times(name), default=0) >= submission.time
     ]
 
 
@@ -191,29 +209,49 @@ def _stopped(record: Record, results: list[Result], cause: Result | None) -> lis
         # Only the command or a step was killed, and the job went on.
         failed = [item for item, finish in finished.items() if finish.code]
         stopped = [item for item in failed if finished[item].code > HIGHEST_OWN_CODE] or failed
-    if cause and not stopped and finished:
+    if cause and not stopped:
         # Slurm's word outranks the record: some programs exit 0 when they are told to stop.
-        last = next(reversed(finished.values()))
-        stopped = [item for item, finish in finished.items() if finish is last]
+        stopped = [item for item, finish in finished.items() if finish is record.last_finish]
     return stopped
 
 
 def _spare_finished_products(evidence: Evidence, verdict: Verdict, products: Products) -> None:
     """A {directories} command hides where it failed, so its products have to tell."""
     submission, results, names = evidence.submission, verdict.results, evidence.directories
-    if not submission.products or "could not start" in results:
+    record = evidence.record
+    if not (submission.products and submission.notes and record):
         return
-    failed = [item for item, result in enumerate(results) if result not in NOT_FAILURES]
-    written = {i: products.last_written(names[i]) for i in failed if products.has_all(names[i])}
-    killed = any(
-        results[item] != "exit code" or verdict.codes[names[item]] > HIGHEST_OWN_CODE
-        for item in failed
-    )
-    end = max([evidence.end_time, *written.values()])
-    for item, when in written.items():
-        left_by_earlier_failure = names[item] in submission.attempts and when < submission.time
-        if not left_by_earlier_failure and not (killed and when >= end - LAST_MINUTE):
+    worked_on = (*record.working, *record.finished)
+    failed = [i for i in worked_on if 0 <= i < len(results) and results[i] not in NOT_FAILURES]
+    if all(_exited_by_itself(evidence, verdict, item) for item in failed):
+        for item in failed:  # the job has removed the notes of those that it made
+            if products.has_all(names[item]) and products.noted_at(names[item]) is None:
+                results[item] = "succeeded"
+        return
+    # The notes were written as the command began. They give that moment on the products' clock.
+    began = {i: when for i in failed if (when := products.noted_at(names[i])) is not None}
+    written = {item: products.times(names[item]) for item in began}
+    end = max(began.values(), default=0) + evidence.end_time - record.began
+    end = max([end, *map(max, written.values())])
+    for item, times in written.items():
+        if began[item] <= min(times) and max(times) < end - LAST_MINUTE:
             results[item] = "succeeded"
+            verdict.spared.append(names[item])
+
+
+def _exited_by_itself(evidence: Evidence, verdict: Verdict, item: int) -> bool:
+    code = verdict.codes.get(evidence.directories[item], 0)
+    return verdict.results[item] == "exit code" and code <= HIGHEST_OWN_CODE
+
+
+def _may_lack_note(evidence: Evidence, products: Products, item: int) -> bool:
+    """For a failed directory. Where the job did leave a note, only a user can have removed it."""
+    record, submission = evidence.record or Record(), evidence.submission
+    if finish := record.finished.get(item):
+        removed_some = not submission.each_directory and _cause(evidence) is not None
+        return removed_some or not (finish.code or finish.signal)
+    # A command may empty its directory, notes and all, and then be killed.
+    return item not in record.working or any(products.times(evidence.directories[item]))
 
 
 def _hold_unseen(evidence: Evidence, verdict: Verdict, products: Products) -> None:
@@ -234,6 +272,10 @@ def _cause(evidence: Evidence) -> Result | None:
     record, state = evidence.record, evidence.state
     if evidence.clue == "out of memory" and state not in ("CANCELLED", "TIMEOUT"):
         return evidence.clue
+    if state == "CANCELLED" and record and record.end and not record.signal:
+        return None  # it had ended by itself, and a controller that lost its state queued it again
+    if record and record.signal == "preempted":
+        return "preempted"
     if state in _CAUSES:
         return _CAUSES[state]
     if record is None or record.start is None:

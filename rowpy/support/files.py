@@ -2,6 +2,8 @@
 
 import os
 from contextlib import suppress
+from stat import S_ISGID
+from typing import BinaryIO, Literal
 
 
 def read(path: str, limit: int | None = None, dir_fd: int | None = None) -> bytes:
@@ -30,10 +32,10 @@ def tail(path: str, size: int = 65536) -> str:
 def publish(path: str, *parts: bytes, durable: bool = True) -> None:
     """Replace a file in one step, so that no reader ever sees half of it."""
     folder, name = os.path.split(path)
-    os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     draft = f"{folder}/.{name}.{os.urandom(6).hex()}.tmp"
     try:
-        with open(draft, "xb") as file:
+        with open_shared(draft, "xb") as file:
             file.writelines(parts)
             if durable:
                 file.flush()
@@ -42,6 +44,31 @@ def publish(path: str, *parts: bytes, durable: bool = True) -> None:
     except BaseException:
         remove(draft)
         raise
+
+
+def make_folder(path: str, most: int = 0o777) -> None:
+    """Each new folder gets its parent's permissions, up to `most`, whatever this user's umask."""
+    if not os.path.isdir(path):
+        make_folder(parent := os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path, most)
+            _copy_permissions(os.stat(parent), path, most, S_ISGID)
+
+
+def open_shared(path: str, mode: Literal["xb", "ab"], like: str | None = None) -> BinaryIO:
+    """The file can be read and written by those who can do so in its folder, or in `like`."""
+    model = os.stat(like or os.path.dirname(path))
+    file = open(path, mode)  # noqa: SIM115
+    _copy_permissions(model, file.fileno(), 0o666)
+    return file
+
+
+def _copy_permissions(model: os.stat_result, target: str | int, most: int, extra: int = 0) -> None:
+    # Some file systems have no owners or modes, and only root may give a file away.
+    with suppress(OSError):
+        os.chown(target, -1 if os.geteuid() else model.st_uid, model.st_gid)
+    with suppress(OSError):
+        os.chmod(target, (model.st_mode | 0o700) & most | extra)
 
 
 def remove(path: str) -> None:
@@ -54,6 +81,13 @@ def remove_drafts(folder: str) -> None:
     for name in names_in(folder):
         if name.startswith(".") and name.endswith(".tmp"):
             remove(f"{folder}/{name}")
+
+
+def forget_listing(folder: str) -> None:
+    """A network file system may show an old listing, until this machine changes the folder."""
+    with suppress(OSError):
+        open(draft := f"{folder}/.{os.urandom(6).hex()}.tmp", "x").close()
+        os.unlink(draft)
 
 
 def names_in(folder: str) -> list[str]:

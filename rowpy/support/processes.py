@@ -38,7 +38,19 @@ def session_is_alive(leader: int, seen_at: float) -> bool:
     if is_alive(leader, seen_at):
         return True
     reused = seen_at < psutil.boot_time() or is_alive(leader, time.time())
-    return not reused and bool(_members([leader]))
+    return not reused and session_has_members(leader)
+
+
+def session_has_members(leader: int) -> bool:
+    return bool(_members([leader]))
+
+
+def group_exists(group: int) -> bool:
+    """Far quicker than a search of the session, but zombies count too."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, 0)
+        return True
+    return False
 
 
 def end_sessions(leaders: list[int]) -> None:

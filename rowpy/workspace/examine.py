@@ -3,6 +3,8 @@
 import os
 from array import array
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 from msgspec import Struct
 
@@ -10,8 +12,11 @@ from rowpy.config.conditions import follow, split_pointer
 from rowpy.support.errors import WorkspaceError
 from rowpy.workspace.products import ProductFinder
 
-UNSETTLED, MISSING = 0, 1
-"""Stamps. An unsettled path could change again without its times changing, so it is always read."""
+UNSETTLED, MISSING, SUSPECT = 0, 1, 2
+"""Stamps. An unsettled path could change again without its times changing, so it is always read.
+
+The listing of a suspect directory may be out of date, so its products are also asked for by name.
+"""
 
 
 class VanishedError(WorkspaceError):
@@ -85,8 +90,15 @@ class Examiner(Struct):
         found = [self.finder.find(self.names[row]) for row in reading.rows]
         # A link's target can come and go without any change to the folder.
         reading.stamps = [UNSETTLED if link else s for s, (_, link) in zip(reading.stamps, found)]
+        present = [bits for bits, _ in found]
+        for place, row in enumerate(reading.rows):
+            if self.folder_stamps[row] == SUSPECT:
+                afresh = self.finder.find_afresh(self.names[row], present[place])
+                if afresh != present[place]:
+                    present[place], reading.stamps[place] = afresh, SUSPECT
+        anywhere, nowhere = reduce(or_, present, 0), bytes(len(present))
         reading.columns = [
-            bytes([present >> number & 1 for present, _ in found])
+            bytes([bits >> number & 1 for bits in present]) if anywhere >> number & 1 else nowhere
             for number in range(len(self.products))
         ]
         return reading

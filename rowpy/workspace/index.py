@@ -40,6 +40,8 @@ class Index:
         """Sections that differ from the stored ones."""
         self.read_again: Callable[[], Index] | None = None
         """Makes a replacement from the disk, if a section proves damaged after the check."""
+        self.warnings: list[str] = []
+        """About the links in the workspace."""
         self._stored = stored
         self._columns: dict[str, Column] = {}
 
@@ -60,6 +62,12 @@ class Index:
         rows = self.everything if products else 0
         for product in products:
             rows &= bits.from_bytes(self.header.products[product])
+        return rows
+
+    def having_any(self, products: Sequence[str]) -> int:
+        rows = 0
+        for product in products:
+            rows |= bits.from_bytes(self.header.products[product])
         return rows
 
     def column(self, pointer: str) -> Column:

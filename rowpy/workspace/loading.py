@@ -29,7 +29,7 @@ SETTLING_NANOSECONDS = 2_000_000_000
 def index_of(check: Check, names: Collection[str]) -> Index:
     """An index of a few directories, straight from the disk."""
     index = _empty(check)
-    _refresh(index, structs.replace(check, trust=False), time.time_ns(), names)
+    _refresh(index, structs.replace(check, trust=False, suspects=names), time.time_ns(), names)
     return index
 
 
@@ -38,7 +38,7 @@ def load_index(
 ) -> Index:
     """The index of the whole workspace. `generation` is the ledger's, read before this call."""
     folder = f"{state_folder}/index"
-    now = _file_system_now(state_folder, folder)
+    now = _file_system_now(folder)
 
     def load(path: str | None, attempts: int = 3) -> Index:
         stored = SectionFile(path)
@@ -46,7 +46,7 @@ def load_index(
         index = _opened(check, stored, before, generation)
         try:
             own = check
-            if check.trust and index.count and not check.rescan:
+            if index.count and not check.rescan:
                 suspects = {*check.suspects, *worked_on_since(index.header.generation)}
                 own = structs.replace(check, suspects=suspects)
             _refresh(index, own, now, None)
@@ -117,13 +117,11 @@ def _refresh(index: Index, check: Check, now: int, only: Collection[str] | None)
         os.close(fd)
 
 
-def _file_system_now(state_folder: str, folder: str) -> int:
+def _file_system_now(folder: str) -> int:
     """The earlier of this machine's clock and the file server's, which sets the timestamps."""
     now = time.time_ns()
     with suppress(OSError):
-        if not os.path.isdir(folder):
-            os.makedirs(folder)
-            files.publish(f"{state_folder}/.gitignore", b"*\n", durable=False)
+        files.make_folder(folder)
         os.utime(folder)
         now = min(now, os.stat(folder).st_ctime_ns)
     return now

@@ -3,7 +3,10 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from stat import S_ISLNK
+
+from rowpy.workspace.notes import SUFFIX, note_name, read_note
 
 _MISSING = (FileNotFoundError, NotADirectoryError)
 ENTRIES_PER_LOOKUP = 8
@@ -42,6 +45,25 @@ class ProductFinder:
                     found |= bits[entry.name]
         return found, any_link
 
+    def find_afresh(self, directory: str, listed: int) -> int:
+        """What `find` gave, put right by asking for files by name.
+
+        Just after a job, a network file system may still list the directory as it was.
+        """
+        found, path = listed, f"{self._workspace}/{directory}"
+        for number, product in enumerate(self._products):
+            bit = 1 << number
+            if not product.endswith(SUFFIX):
+                found |= bit if listed & bit or os.access(f"{path}/{product}", os.F_OK) else 0
+            elif found & (bit | self._product_bits.get(product, bit)):
+                found = found | bit if read_note(f"{path}/{product}") else found & ~bit
+        return found
+
+    @cached_property
+    def _product_bits(self) -> dict[str, int]:
+        """By the name of each product's note."""
+        return {note_name(product): 1 << number for number, product in enumerate(self._products)}
+
     def has_all(self, directory: str) -> bool:
         """Only a listing may say no: just after a job, a stale NFS view hides less from one."""
         if all(os.access(f"{self._workspace}/{directory}/{p}", os.F_OK) for p in self._products):
@@ -49,16 +71,18 @@ class ProductFinder:
         self._crowded.clear()
         return self.find(directory)[0].bit_count() == len(self._products)
 
-    def last_written(self, directory: str) -> float:
-        """When the newest product, or anything in one that is a folder, last changed."""
-        newest = 0.0
+    def times(self, directory: str) -> list[float]:
+        """When each product, or anything inside it, last changed; 0 if it is missing."""
+        found = []
         for product in self._products:
+            newest = 0.0
             path = f"{self._workspace}/{directory}/{product}"
             inside = (f"{top}/{name}" for top, _, names in os.walk(path) for name in ("", *names))
             for each in (path, *inside):
                 with suppress(*_MISSING):
                     newest = max(newest, os.stat(each).st_mtime)
-        return newest
+            found.append(newest)
+        return found
 
 
 class _Entry:

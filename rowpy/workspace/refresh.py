@@ -10,8 +10,9 @@ from rowpy.support import bits
 from rowpy.support.errors import WorkspaceError
 from rowpy.support.feedback import Feedback
 from rowpy.workspace.columns import Column, new_edition
-from rowpy.workspace.examine import UNSETTLED, Examiner, Findings, stamps_of
+from rowpy.workspace.examine import SUSPECT, UNSETTLED, Examiner, Findings, stamps_of
 from rowpy.workspace.index import FOLDER_STAMPS, NAMES, VALUE_STAMPS, Index
+from rowpy.workspace.names import directories_among, list_directories
 from rowpy.workspace.products import ProductFinder
 from rowpy.workspace.spread import spread
 
@@ -25,12 +26,14 @@ class Check(Struct, frozen=True):
     folder: str
     value_file: str | None
     products: list[str]
+    """With their unfinished notes after them."""
     pointers: list[str]
     io_threads: int
     feedback: Feedback
     trust: bool = False
     """Look only at new directories and at the suspects."""
     suspects: Collection[str] = ()
+    """Directories that a job may just have changed."""
     rescan: bool = False
     """List the suspects' products (everyone's, if there are none), whatever the stamps say."""
 
@@ -55,9 +58,8 @@ class Refresh:
         value_stamps = array("q", index.section(VALUE_STAMPS))
         if new_products or rescan_all:
             folder_stamps = _unsettled(index.count)
-        elif check.rescan:
-            for row in rows:
-                folder_stamps[row] = UNSETTLED
+        for row in bits.members(index.rows_of(check.suspects)):
+            folder_stamps[row] = SUSPECT
         if new_pointers:
             value_stamps = _unsettled(index.count)
         skip_values = rescan_all and not (added or new_pointers)
@@ -67,23 +69,15 @@ class Refresh:
         """Return the new rows."""
         index = self.index
         if only is not None:
-            names = sorted(name for name in set(only) if self._is_directory(name))
+            names, index.warnings = directories_among(self.check.folder, only)
         else:
             [stamp] = stamps_of(["."], self.fd, self.settled_before)
             if stamp == index.header.stamp != UNSETTLED:
                 return 0
-            index.header.stamp = stamp
-            names = sorted(
-                entry.name
-                for entry in os.scandir(self.fd)
-                if entry.is_dir(follow_symlinks=False) and entry.name[0] != "."
-            )
+            names, has_links, index.warnings = list_directories(self.check.folder)
+            # A link's target can come and go without any change to the workspace.
+            index.header.stamp = UNSETTLED if has_links else stamp
         return 0 if names == index.names else self._rename_rows(names)
-
-    def _is_directory(self, name: str) -> bool:
-        path = f"{self.check.folder}/{name}"
-        plain = name[:1] not in ("", ".") and "/" not in name
-        return plain and os.path.isdir(path) and not os.path.islink(path)
 
     def _rename_rows(self, names: list[str]) -> int:
         """Move what is known to the rows of a new list of names."""

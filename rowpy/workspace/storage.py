@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from rowpy.support import files
 
-MAGIC = b"rowpy index 1\n"
+MAGIC = b"rowpy index 2\n"
 
 
 class _Contents(Struct, array_like=True):

@@ -123,7 +123,8 @@ def test_a_job_exports_only_what_its_action_sets(project):
     ],
 )
 def test_a_script_stops_at_a_failure_with_rows_exit_code(project, command, setup, code, printed):
-    project.workflow(action(command=command, more=f'submit_options.none.setup = "{setup}"'))
+    keys = f'strict = false\nsubmit_options.none.setup = "{setup}"'
+    project.workflow(action(command=command, more=keys))
     project.directories(3)
     project.write("job.sh", project.run("submit", "--dry-run").stdout)
     assert project.shell("bash job.sh", code=code).stdout == printed

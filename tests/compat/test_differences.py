@@ -125,7 +125,7 @@ def test_comparing_with_nan_is_an_error(project):
     assert "the value is NaN" in message
 
 
-def test_hidden_folders_files_and_links_are_no_directories(project):
+def test_hidden_folders_files_and_second_names_are_no_directories(project):
     project.workflow(VALUES + action())
     project.directories({"d0": {}})
     project.directories([".ipynb_checkpoints"])

@@ -4,10 +4,12 @@ import os
 import signal
 import time
 
+import pytest
+
 from rowpy.ledger.lock import LEASE_SECONDS
 from tests.support.status import Counts
 from tests.support.sweep import FAIL, WAIT, Sweep
-from tests.support.waiting import wait_for_file
+from tests.support.waiting import wait_for_file, wait_until
 
 HANGS_UNTIL_GO = 'touch called; until [ -e go ]; do sleep 0.1; done; exec "$REAL" "$@"'
 
@@ -171,3 +173,41 @@ def test_a_job_on_another_cluster_is_live_until_its_end_record(slurm_project):
     project.slurm.run("scancel", max(job.id for job in project.queue()))
     project.drain()
     assert sweep.counts(**laptop) == Counts(completed=1, eligible=1, failed=1)
+
+
+@pytest.mark.parametrize("first", ["show status", "run --interval=0.3", "submit d0"])
+def test_a_colleagues_umask_locks_nobody_out(anywhere, other_user, first):
+    sweep = Sweep(anywhere, 2, keys='submit_options.sandbox.output_file_name = "/dev/null"')
+    sweep.behave("d0", FAIL)
+    anywhere.write("runs")
+    anywhere.share()
+    anywhere.shell(f"umask 077; rowpy {first}; rowpy show status")
+    wait_until(lambda: not sweep.counts().submitted)
+    state = anywhere.root / ".rowpy"
+    assert (state / ".gitignore").exists()
+    for path in [state, *state.rglob("*"), *anywhere.workspace.glob("*/.*")]:
+        assert path.stat().st_mode & 0o666 == 0o666, path
+    (anywhere.workspace / "d0/behaviour").unlink()
+    (anywhere.workspace / "d0/out").unlink(missing_ok=True)
+    anywhere.run("run", "--interval=0.3", user=other_user)
+    assert sweep.counts() == Counts(completed=2)
+
+
+def test_the_command_keeps_the_users_umask_and_a_private_project_stays_private(anywhere):
+    Sweep(anywhere, 1)
+    (anywhere.root / "workflow.toml").chmod(0o600)
+    anywhere.shell("umask 002; rowpy run --interval=0.3")
+    assert (anywhere.workspace / "d0/out").stat().st_mode & 0o777 == 0o664
+    assert {path.stat().st_mode & 0o077 for path in (anywhere.root / ".rowpy").rglob("*")} == {0}
+
+
+def test_another_users_local_job_is_not_said_to_be_cancelled(project, other_user):
+    sweep = Sweep(project, 1)
+    sweep.behave("d0", WAIT)
+    project.share()
+    submit = project.start("submit")
+    sweep.wait_until_waiting("d0")
+    assert "Only root can stop" in project.run("cancel", "--yes", user=other_user, code=1).stderr
+    sweep.release("d0")
+    submit.wait()
+    assert sweep.counts() == Counts(completed=1)

@@ -24,6 +24,7 @@ SUBMISSION = Submission(
     request=Request(1, 0, 3600, 3600),
     tasks={0: ["a", "b", "c"]},
     job="7",
+    notes=True,
 )
 START = Event("start", STARTED)
 TERM = Event("signal", ENDED, signal="TERM")
@@ -31,11 +32,11 @@ OK, UNREACHED = "succeeded", "not reached"
 
 
 def ran(*items, code=0, signal=""):
-    return [Event("begin", ENDED, items), Event("finish", ENDED, items, code, signal)]
+    return [Event("begin", STARTED, items), Event("finish", ENDED, items, code, signal)]
 
 
 def began(*items):
-    return [Event("begin", ENDED, items)]
+    return [Event("begin", STARTED, items)]
 
 
 def end(code):
@@ -48,17 +49,23 @@ class Disk(dict):
     def has_all(self, directory):
         return directory in self
 
-    def last_written(self, directory):
-        return self.get(directory, 0)
+    def times(self, directory):
+        return [self.get(directory, 0)]
+
+    def noted_at(self, directory):
+        return self.notes.get(directory)
 
 
-def results(events, disk="", *, state="", clue=None, live=False, late=True, used=0, **changes):
+def results(
+    events, disk="", *, notes=None, state="", clue=None, live=False, late=True, used=0, **changes
+):
     record = None if events is None else Record()
     for event in events or ():
         record.add(event)
     entry = QueueEntry("7", None, state, seconds_used=used, ended=ENDED) if state else None
     evidence = Evidence(structs.replace(SUBMISSION, **changes), 0, live, record, entry, clue)
     disk = Disk(dict.fromkeys(disk, ENDED) if isinstance(disk, str) else disk)
+    disk.notes = notes or {}
     return judge(evidence, disk, GRACE, evidence.end_time + GRACE + (1 if late else -1)).results
 
 
@@ -129,7 +136,7 @@ def test_one_command_for_all_that_exits_non_zero_completes_those_with_products()
 
 def test_one_command_for_all_does_not_launder_what_an_earlier_failure_left():
     events, disk = [START, *ran(0, 1, 2, code=1), end(1)], {"a": SUBMITTED - 5, "b": ENDED}
-    found = results(events, disk, each_directory=False, attempts={"a": 2, "b": 2})
+    found = results(events, disk, notes={"a": STARTED, "c": STARTED}, each_directory=False)
     assert found == ["exit code", OK, "exit code"]
 
 
@@ -140,9 +147,20 @@ def test_one_command_for_all_does_not_launder_what_an_earlier_failure_left():
         ([START, *ran(0, 1, 2, code=139), end(1)], "FAILED", "exit code"),
     ],
 )
-def test_one_command_for_all_that_is_killed_loses_its_last_minute(events, state, cause):
-    disk = {"a": ENDED - 61, "b": ENDED - 59}
-    assert results(events, disk, state=state, each_directory=False) == [OK, cause, cause]
+@pytest.mark.parametrize("clock", [0, -120, 120])
+def test_one_command_for_all_that_is_killed_loses_its_last_minute(events, state, cause, clock):
+    disk, notes = {"a": ENDED - 61 + clock, "b": ENDED - 59 + clock}, STARTED + clock
+    found = results(
+        events, disk, notes=dict.fromkeys("abc", notes), state=state, each_directory=False
+    )
+    assert found == [OK, cause, cause]
+
+
+def test_a_cancel_says_nothing_of_a_job_that_had_ended_by_itself():
+    events = [START, *ran(0), *ran(1, code=3), end(2)]
+    assert results(events, "a", state="CANCELLED") == [OK, "exit code", UNREACHED]
+    again = [START, *ran(0), *ran(1), *ran(2), end(0), START, TERM]
+    assert results(again, "abc", state="CANCELLED") == [OK] * 3
 
 
 def test_grace_holds_what_a_stale_disk_could_hide():

@@ -67,7 +67,7 @@ def render(name):
     with Project() as project:
         lay_out(project, name)
         out = project.run("submit", "--dry-run", "--cluster", case.cluster, *case.arguments).stdout
-        out = out.replace(str(project.root), "/project")
+        out = out.replace(str(project.root), "/project").replace(shipped("templates"), "/templates")
     scripts = re.split(r"(?m)^(?=#!)", out)[1:]
     suffixes = [f"-{number}" for number in range(1, len(scripts) + 1)] if scripts[1:] else [""]
     return {

@@ -1,8 +1,12 @@
 """[action.checkpoint]. Most tests send Slurm's notice early, so as not to wait for the limit."""
 
+import os
+import signal
+
 import pytest
 
 from tests.jobs.steps import action, attempts, failure_rows, run_arguments, wait_for_start
+from tests.support.status import Counts
 from tests.support.waiting import wait_until
 
 # The first attempt waits for the signal, and takes its time to save. The second completes.
@@ -77,7 +81,7 @@ def test_the_signal_reaches_the_program_once_however_it_was_started(simulating, 
         assert attempts(simulating, name, "d0") == [1] * count + [2] * count, name
 
 
-def test_after_the_signal_only_exit_0_with_every_product_completes(simulating):
+def test_after_the_signal_only_the_next_attempt_completes(simulating):
     product = "touch workspace/{directory}/$ACTION_NAME"
     simulating.workflow(
         checkpointing("finished", f"{product}; ./simulate {{directory}} USR1 0")
@@ -90,10 +94,41 @@ def test_after_the_signal_only_exit_0_with_every_product_completes(simulating):
         wait_for_start(simulating, name, "d0")
     send_notice(simulating)
     run.wait()
-    assert attempts(simulating, "finished", "d0") == [1]
-    assert (
-        attempts(simulating, "nonzero", "d0") == attempts(simulating, "unfinished", "d0") == [1, 2]
-    )
+    for name in ("finished", "nonzero", "unfinished"):
+        assert attempts(simulating, name, "d0") == [1, 2]
+
+
+def test_run_goes_on_with_the_group_and_names_the_way_to_keep_a_finished_program(simulating):
+    command = "touch workspace/{directory}/a; [ {directory} = d1 ] || ./simulate {directory} USR1 0"
+    simulating.workflow(action("a", "checkpoint.before = '5s'", command=command, size=2))
+    simulating.directories(2)
+    run = simulating.start(*run_arguments())
+    wait_for_start(simulating, "a", "d0")
+    send_notice(simulating)
+    result = run.wait(code=1)
+    assert list(failure_rows(result)) == [("a", "d0")]
+    assert simulating.status()["a"] == Counts(completed=1, eligible=1, failed=1)
+    assert "`rowpy clean --failed`" in result.stderr
+    assert "`rowpy clean --failed`" in simulating.run("logs", "d0").stdout
+    simulating.run("clean", "--failed")
+    assert simulating.status()["a"] == Counts(completed=2)
+
+
+def test_every_one_of_a_hundred_signals_arrives(simulating):
+    """Slurm sends CONT just before the warning. `scancel` does not, and is too slow to follow it."""
+    command = "echo $$ > workspace/{directory}/shell; exec ./simulate {directory} USR1"
+    simulating.write("simulate", SIMULATE.replace("sleep 1; ", ""))
+    simulating.workflow(checkpointing("a", command))
+    waiting = set(simulating.directories(100))
+    simulating.run("submit", "--yes")
+    while waiting:
+        for name in wait_until(lambda: waiting.intersection(simulating.having("ran-a"))):
+            shell = int(simulating.read(f"workspace/{name}/shell"))
+            os.kill(shell, signal.SIGCONT)
+            os.kill(shell, signal.SIGUSR1)
+            waiting.remove(name)
+    simulating.drain(timeout=30)
+    assert len(simulating.having("saved-a")) == 100
 
 
 def test_no_directory_is_begun_after_the_signal_and_the_setups_trap_runs_too(simulating):

@@ -59,7 +59,8 @@ def test_the_trap_runs_once_and_at_once_wherever_it_was_set(simulating, option, 
     simulating.drain()
     assert [simulating.read(f"workspace/d0/saved-{name}") for name in names] == ["saved\n"] * 4
     assert [simulating.read(f"trapped-{name}") for name in names[:3]] == ["once\n"] * 3
-    assert [counts.completed for counts in simulating.status().values()] == [0, 0, 1, 0]
+    assert simulating.having("finished") == ["d0"], "the lines after `wait` may save too"
+    assert list(simulating.status().values()) == [Counts(eligible=1, failed=1)] * 4
 
 
 def test_a_trap_that_requeues_the_job_keeps_the_directory_and_continues_it(simulating):

@@ -98,7 +98,7 @@ def test_memory_for_the_whole_node_is_shared_out(slurm_project):
 
 
 def test_one_failure_stops_no_other_and_has_its_own_record(anywhere):
-    anywhere.workflow(action("a", PACKED, command=WORK + "exit $(($? * 7))", size=0))
+    anywhere.workflow(action("a", PACKED, command=WORK.rstrip() + " || exit 7", size=0))
     anywhere.directories(3)
     fail(anywhere, "a", "d0")
     anywhere.run("submit", "--yes", code=None)

@@ -4,15 +4,18 @@ import re
 import shutil
 import subprocess
 from itertools import product
+from pathlib import Path
 
 import pytest
 
+from rowpy.scripts import runtime
 from tests.jobs.steps import GATHER, action
 from tests.support.project import Project
 from tests.support.sandbox_config import CLUSTERS_TOML
 
-# From the NEWS file of bash, for 4.0 and later. The two newer ways to read the clock are left out:
-# the script falls back from each.
+RUNTIME = Path(runtime.shipped_runtime())
+# From the NEWS file of bash, for 4.0 and later. The two newer ways to read the clock are left out,
+# and so is ${BASHPID:-...}: the runtime falls back from each.
 TOO_NEW = {
     "associative arrays, name references and the like": r"\b(declare|local|typeset) -\w*[Aglnu]",
     "new built-ins": r"\b(mapfile|readarray|coproc|compopt)\b",
@@ -21,7 +24,7 @@ TOO_NEW = {
     "negative subscripts": r"\w\[-\d",
     "new operators": r"&>>|\|&|;;?&|\[\[ -v |\{\w+\}[<>]",
     "printf -v into an array": r"printf -v \S+\[",
-    "new variables": r"\$\{?(BASHPID|EPOCHREALTIME|SRANDOM)",
+    "new variables": r"\$\{?(BASHPID(?!:-)|EPOCHREALTIME|SRANDOM)",
 }
 QUOTED = 'touch "workspace/{directory}/$ACTION_NAME" {/x} {workspace_path}'
 
@@ -67,12 +70,12 @@ def scripts(tmp_path_factory):
         (folder / f"dry{number}.sh").write_text(text)
     paths = sorted(folder.iterdir())
     assert len(paths) == 24 + 23 + 23 + 1
-    return paths
+    return [*paths, *(path for path in RUNTIME.rglob("*") if path.is_file())]
 
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="shellcheck is not installed")
 def test_shellcheck_has_no_complaint(scripts):
-    checked = subprocess.run(["shellcheck", "-fgcc", *scripts], capture_output=True, text=True)
+    checked = subprocess.run(["shellcheck", "-xfgcc", *scripts], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout + checked.stderr
 
 
@@ -80,3 +83,28 @@ def test_shellcheck_has_no_complaint(scripts):
 def test_nothing_is_newer_than_bash_3_2(scripts, feature):
     lines = {line for script in scripts for line in script.read_text().splitlines()}
     assert [line for line in lines if re.search(TOO_NEW[feature], line)] == []
+
+
+@pytest.mark.parametrize("count", [1, 2, 500])
+def test_the_script_of_a_one_line_command_is_short(slurm_project, count):
+    settings = ('launchers = ["mpi", "openmp"]', "resources.threads_per_process = 2")
+    slurm_project.workflow(action("a", *settings, command="./simulate {directory} | gzip > out"))
+    slurm_project.directories(count)
+    slurm_project.slurm.pause()
+    slurm_project.run("submit", "--yes")
+    [job, *_] = slurm_project.queue()
+    script = slurm_project.slurm.run("scontrol", "write", "batch_script", job.id, "-")
+    assert len(script.splitlines()) < 40
+    assert "./simulate" in script
+
+
+def test_an_upgrade_leaves_a_queued_jobs_runtime_alone(monkeypatch, tmp_path):
+    runtime.install_runtime(state := str(tmp_path / "state"))
+    old = Path(runtime.runtime_in(state))
+    shutil.copytree(RUNTIME, tmp_path / "newer")
+    (tmp_path / "newer/job.sh").write_text("changed")
+    monkeypatch.setattr(runtime, "shipped_runtime", lambda: str(tmp_path / "newer"))
+    monkeypatch.setattr(runtime, "_contents", runtime._contents.__wrapped__)
+    runtime.install_runtime(state)
+    assert Path(runtime.runtime_in(state), "job.sh").read_text() == "changed"
+    assert (old / "job.sh").read_text() == (RUNTIME / "job.sh").read_text()

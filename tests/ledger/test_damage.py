@@ -145,6 +145,7 @@ def test_when_nothing_can_be_written_status_works_and_submit_stops(slurm_project
     completed = project.shell(full.format(0, "show directories -a work --completed --short"))
     assert completed.lines == ["d0"]
     assert "Cannot write the ledger" in project.shell(full.format(0, "submit"), code=1).stdout
+    project.workflow(sweep.workflow.replace("{directory}", "{directory} #" + "long " * 500))
     assert "script cannot be written" in project.shell(full.format(2, "submit"), code=1).stdout
     assert not project.queue()
     sweep.submit()

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -61,3 +62,20 @@ def test_a_holder_that_lost_the_lock_knows_it_and_leaves_the_new_one_alone(tmp_p
     old.release()
     assert not third.try_acquire()
     new.release()
+
+
+@pytest.mark.parametrize("renews", [False, True])
+def test_a_holder_whose_clock_is_ahead_keeps_the_lock_only_while_it_renews(
+    tmp_path, monkeypatch, renews
+):
+    clock = SimpleNamespace(time=time.time, monotonic=lambda: now)
+    monkeypatch.setattr(locking, "time", clock)
+    (tmp_path / "lock").mkdir()
+    (holder := tmp_path / "lock/0,1,0,elsewhere").touch()
+    lock, ahead, taken = Lock(str(tmp_path / "lock")), time.time() + 3600, []
+    for now in (0, locking.LEASE_SECONDS - 1, locking.LEASE_SECONDS + 1):
+        os.utime(holder, (ahead + now * renews,) * 2)
+        taken.append(lock.try_acquire())
+    assert taken == [False, False, not renews]
+    if not renews:
+        lock.release()

@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 import time
 
 import pytest
 
 from rowpy.ledger.entries import Cleared, JobResult, RowJobsGone
 from rowpy.ledger.store import Ledger
+from rowpy.workspace.notes import note_name
 from tests.ledger.sample import install_sample
 
 EXPECTED = {
@@ -65,3 +67,16 @@ def test_a_newer_format_is_refused_and_left_alone(project):
     for command in (["show", "status"], ["clean", "--submitted", "--force"]):
         assert "Upgrade rowpy" in project.run(*command, code=1).stderr
     assert summary.read_text() == '{"version":2}\n'
+
+
+@pytest.mark.parametrize("with_summary", [True, False])
+def test_its_failures_get_their_notes(project, with_summary):
+    folder = install_sample(project)
+    if not with_summary:
+        (folder / "summary.json").unlink()
+    project.status()
+    failed = [name for name, (_, cause) in EXPECTED.items() if cause == "exit code"]
+    assert project.having(note_name("out")) == failed
+    shutil.rmtree(project.workspace / "failed")
+    project.directories(["failed"])
+    assert project.status()["work"].failed == len(failed) - 1

@@ -48,9 +48,10 @@ def test_a_job_is_admitted_exactly_when_it_fits(machine, most_jobs, others, even
             and (not memory or memory + sum(s.memory_mb for s in held) <= machine.memory_mb)
             and event.gpus <= len(free_gpus)
         )
-        share = capacity.take(event)
+        share = capacity.find(event)
         assert (share is not None) == fits
         if share:
             assert (share.cores, share.memory_mb) == (event.cpus, memory)
             assert len(free_gpus.intersection(share.gpus)) == len(share.gpus) == event.gpus
+            capacity.take(share)
             running.append(share)

@@ -240,3 +240,21 @@ def test_a_job_that_keeps_finding_its_input_gone_is_not_started_again_and_again(
 def test_a_senseless_figure_is_a_usage_error(project, option):
     project.workflow(action("a"))
     assert "Invalid value" in project.run(*RUN, option, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "env"),
+    [
+        (f"resources.threads_per_process = {CORES}", {}),
+        ("resources.gpus_per_process = 1", {"CUDA_VISIBLE_DEVICES": "0"}),
+    ],
+    ids=["cores", "GPUs"],
+)
+def test_runs_that_start_together_never_take_the_same_share(project, setting, env):
+    project.workflow(action("a", setting, command=COUNTED.replace("0.3", "0.05")))
+    names = project.directories(30)
+    for run in [project.start(*RUN, *names[part::3], env=env) for part in range(3)]:
+        run.wait()
+    assert most_at_once(project) == 1
+    assert project.status()["a"] == Counts(completed=30)
+    assert not [path for path in (project.root / ".rowpy/machines").rglob("*") if path.is_file()]

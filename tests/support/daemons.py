@@ -73,6 +73,10 @@ class Daemons:
         self._children[name] = child
         self._pid_file.write_text(json.dumps([*self._recorded_pids(), child.pid]))
 
+    def end(self, name, signal):
+        self._children[name].send_signal(signal)
+        self._children.pop(name).wait()
+
     def check(self):
         """Raise ChildProcessError, with the end of its log, if a server has exited."""
         for name, child in self._children.items():

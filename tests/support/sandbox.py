@@ -13,6 +13,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -70,6 +71,21 @@ class Sandbox(Slurm):
         finally:
             killed = self.daemons.kill()
         wait_until(lambda: not any(map(is_alive, killed)), "the servers to exit")
+
+    def save_state(self):
+        """Keep what the controller knows now, for `crash_to_saved_state`."""
+        self._restart_controller(signal.SIGTERM, "state", "saved")
+
+    def crash_to_saved_state(self):
+        """Kill the controller, as if it had not written its state since it was saved."""
+        self._restart_controller(signal.SIGKILL, "saved", "state")
+
+    def _restart_controller(self, ending, source, copy):
+        self.daemons.end("slurmctld", ending)
+        shutil.rmtree(self.folder / copy, ignore_errors=True)
+        shutil.copytree(self.folder / source, self.folder / copy)
+        self._spawn("slurmctld", "-D", "-R")  # -R keeps a pause
+        self._wait_until_answers("sinfo")
 
     def _check_requirements(self):
         programs = _PROGRAMS + (_ACCOUNTING_PROGRAMS if self.accounting else ())

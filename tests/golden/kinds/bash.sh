@@ -1,107 +1,15 @@
 #!/bin/bash
 
-# Made by rowpy. The action's own command is near the end, in rowpy_command.
-# Names and values stand in quotes, and traps call some of the functions, hence:
-# shellcheck disable=SC2016,SC2034,SC2317,SC2329
-
-# --- This job and its directories
-
-rowpy_task=0
-rowpy_token=rp0000000001
-rowpy_ledger=.rowpy/ledger rowpy_submission=/dev/null rowpy_record=/dev/null # a dry run
-rowpy_attempts=() rowpy_parents=()
-rowpy_directories=(cold 'it'\''s hot') rowpy_values_0=(0.5 2)
-rowpy_todo=("${!rowpy_directories[@]}") # the positions of those that are still to do
-
-export ACTION_WORKSPACE_PATH=workspace
-export ACTION_CLUSTER=none
-export ACTION_NAME=simulate
-export ACTION_PROCESSES=1
+# Made by rowpy. The functions named rowpy_ keep the records, and mark unfinished work.
+# shellcheck disable=SC1091,SC2016,SC2034,SC2154,SC2317,SC2329
+rowpy_runtime=/templates/runtime
+source "$rowpy_runtime/local.sh" || exit 1
+export ACTION_NAME=simulate ACTION_CLUSTER=none ACTION_WORKSPACE_PATH=workspace ACTION_PROCESSES=1
 export ACTION_WALLTIME_IN_MINUTES=120
-unset ACTION_PROCESSES_PER_DIRECTORY ACTION_THREADS_PER_PROCESS ACTION_GPUS_PER_PROCESS
-
-# --- The record, from which rowpy learns what the job did
-
-rowpy_note() { # EVENT [FIELDS]: add a line to this job's record
-    local now=${EPOCHSECONDS-}
-    [[ $now ]] || printf -v now '%(%s)T' -1 2>/dev/null || now=$(date +%s) # for older shells
-    printf '{"event":"%s","time":%s%s}\n' "$1" "$now" "${2-}" >>"$rowpy_record"
-}
-
-rowpy_exit() { # CODE
-    local code=$1 ticks=-1 user='' system=''
-    if [[ ! ${rowpy_ended-} ]]; then
-        rowpy_ended=1
-        if [[ -r /proc/$$/stat ]]; then # the CPU time of this shell's children
-            IFS=' ' read -r _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ user system _ </proc/$$/stat
-            ticks=$((user + system))
-        fi
-        rowpy_note end ",\"code\":$code,\"cpu_ticks\":$ticks"
-    fi
-    exit "$code"
-}
-
-rowpy_withdraw() { # rowpy has given this job up, and may have given its work to another
-    echo "rowpy: this job was withdrawn, so it does nothing." >&2
-    [[ -e $rowpy_submission ]] || { rowpy_ended=1 && rm -f "$rowpy_record"; }
-    rowpy_exit 0
-}
-
-rowpy_signal='' rowpy_ended=''
-rowpy_stop() { # SIGNAL: begin no more directories
-    rowpy_signal=$1 rowpy_interrupted=1
-    rowpy_note signal ",\"signal\":\"$1\""
-}
-
-rowpy_catch_signals() {
-    trap 'rowpy_stop TERM' TERM
-    trap 'rowpy_stop INT' INT
-    trap 'rowpy_stop HUP' HUP
-}
-
-# --- Running the command
-
-rowpy_outlast_signals() { # the shell around a program must not die while the program is stopping
-    trap 'exit 143' TERM
-}
-
-rowpy_launch() { # POSITION: runs in a subshell, so the command's exit or cd stays its own
-    rowpy_outlast_signals
-    workspace_path=workspace
-    value_0=${rowpy_values_0[$1]}
-    ACTION_ATTEMPT=${rowpy_attempts[$1]:-1}
-    rowpy_command "${rowpy_directories[$1]}"
-}
-
-rowpy_work() { # POSITION...: run the command, and record how it ends
-    printf -v rowpy_items '%s,' "$@"
-    rowpy_items=",\"items\":[${rowpy_items%,}]" rowpy_woken='' rowpy_result=1
-    rowpy_note begin "$rowpy_items" || return 0
-    (rowpy_launch "$1")
-    rowpy_result=$?
-    rowpy_note finish "$rowpy_items,\"code\":$rowpy_result,\"signal\":\"$rowpy_signal\""
-    ((rowpy_result == 0)) || printf 'rowpy: %s exited with code %s in %q.\n' \
-        "$ACTION_NAME" "$rowpy_result" "${rowpy_directories[$1]}" >&2
-}
-
-# --- Start
-
-rowpy_note start ",\"pid\":$$" || exit 1
-trap 'rowpy_exit $?' EXIT
-rowpy_catch_signals
-for rowpy_void in "$rowpy_ledger/void/$rowpy_token"{,".$rowpy_task"}; do
-    [[ ! -e $rowpy_void ]] || rowpy_withdraw
-done
-[[ ${rowpy_todo[*]} ]] || rowpy_exit 0
-
-directories=()
-export ACTION_ATTEMPT=1
-for rowpy_item in "${rowpy_todo[@]}"; do
-    directories+=("${rowpy_directories[rowpy_item]}")
-    ((rowpy_attempts[rowpy_item] <= ACTION_ATTEMPT)) || ACTION_ATTEMPT=${rowpy_attempts[rowpy_item]}
-done
-
-# --- The action
+rowpy_root=/project rowpy_token=rp0000000001 rowpy_dry_run=1
+rowpy_products=(result) rowpy_notes=(.result.rowpy-unfinished) rowpy_value_count=1
+rowpy_directories=(cold 'it'\''s hot') rowpy_values_0=(0.5 2)
+rowpy_start
 
 rowpy_command() {
 for directory in "$@"; do
@@ -109,13 +17,5 @@ echo ${value_0+"$value_0"} > ${workspace_path+"$workspace_path"}/${directory+"$d
 
 done
 }
-
-rowpy_code=0
-for rowpy_item in "${rowpy_todo[@]}"; do
-    [[ ! $rowpy_signal ]] || break
-    rowpy_work "$rowpy_item"
-    ((rowpy_result == 0)) || { rowpy_code=2 && break; }
-done
-case $rowpy_signal in TERM | INT | HUP) rowpy_code=143 ;; esac
-
+rowpy_run
 rowpy_exit "$rowpy_code"

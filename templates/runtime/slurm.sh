@@ -1,0 +1,113 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# A job on Slurm.
+
+# shellcheck source-path=SCRIPTDIR
+source "$rowpy_runtime/job.sh"
+
+rowpy_array=''     # this job is a task of an array that rowpy made
+rowpy_uses_srun='' # the plan knows it. Otherwise bin/srun finds out.
+rowpy_path_prefix=''
+
+rowpy_arrive() {
+    local host fields
+    rowpy_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${rowpy_array:+_$rowpy_task}
+    read -r host </proc/sys/kernel/hostname # $HOSTNAME may be the login node's
+    fields=",\"job\":\"$rowpy_job\",\"unique_id\":\"$SLURM_JOB_ID\",\"host\":\"${host%%.*}\""
+    fields+=",\"memory_per_cpu_mb\":$((SLURM_MEM_PER_CPU + 0))"
+    rowpy_patiently rowpy_record_event start "$fields"
+}
+
+rowpy_is_expected() { # a job that the ledger has forgotten may have been replaced
+    rowpy_patiently test -e "$rowpy_submission"
+}
+
+rowpy_patiently() { # COMMAND...: a file made a moment ago may not be visible on this node yet
+    "$@" || { command -p sleep 10 && "$@"; }
+}
+
+rowpy_prepare_commands() {
+    export ROWPY_SRUN_FLAG=$rowpy_stem.srun
+    [[ $rowpy_uses_srun || $rowpy_runtime == *:* ]] || rowpy_path_prefix=$rowpy_runtime/bin:
+    [[ ! $rowpy_packed ]] || rowpy_share_memory
+    # Without cgroups, Slurm loses sight of the command if this shell is killed, and a retry would
+    # start beside it. This guard outlives the shell, because the pipe closes only then.
+    exec 218> >(rowpy_guard <&0 &)
+}
+
+rowpy_guard() { # reads process groups, and at the end of its input kills them and the shell's own
+    local group groups=()
+    trap '' HUP INT QUIT TERM USR1 USR2 ALRM XCPU
+    while read -r group; do groups+=("-$group"); done
+    kill -KILL -- "${groups[@]}" "-$$"
+} >/dev/null 2>&1
+
+rowpy_guard_group() { # GROUP
+    (echo "$1" >&218) 2>/dev/null
+}
+
+rowpy_after_command() { # was the command told to stop, although this shell has heard nothing?
+    # Slurm ends a job with CONT and then TERM. The command may have had its TERM before this shell.
+    [[ ! $rowpy_woken ]] || command -p sleep 1
+    # Where the user's own warning is TERM, only that CONT shows that the job is really ending.
+    [[ $rowpy_relay != TERM || ! $rowpy_woken || ! $rowpy_signal ]] || rowpy_stop TERM
+    [[ ! $rowpy_signal ]] && [[ $rowpy_uses_srun || -e $ROWPY_SRUN_FLAG ]] || return 0
+    # A preemption with GraceTime signals the job's steps alone.
+    case $(rowpy_patiently rowpy_show_job) in
+    *' PreemptTime='[0-9]*) rowpy_stop preempted ;;
+    *JobState=COMPLETING* | *JobState=CANCELLED* | *JobState=TIMEOUT* | *JobState=PENDING*)
+        rowpy_stop TERM # the steps can have their TERM well before this shell
+        ;;
+    esac
+}
+
+rowpy_show_job() {
+    local job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+    (unset SLURM_CLUSTERS && SLURM_TIME_FORMAT=%s "$rowpy_scontrol" --oneliner show job "$job")
+}
+
+# Found before the setup can change the PATH. A job that cannot ask takes the answer to be no.
+rowpy_scontrol=$(command -v scontrol) || rowpy_scontrol=true
+
+rowpy_pass_on_warning() {
+    # srun passes on USR1 and USR2. Slurm has to deliver any other signal to the steps.
+    local through_slurm=${rowpy_checkpoint#USR[12]}
+    if [[ $rowpy_relay ]]; then # the user's own --signal is meant for a trap in the command's shell
+        kill "-$rowpy_relay" "$rowpy_group"
+    elif ((${#rowpy_workers[@]})); then
+        kill -USR1 "${rowpy_workers[@]}" 2>/dev/null
+        [[ ! $through_slurm ]] || rowpy_signal_steps
+    elif [[ $through_slurm ]] && rowpy_group_has_srun; then
+        [[ $rowpy_packed ]] || rowpy_signal_steps
+    else
+        kill "-$rowpy_checkpoint" -- "-$rowpy_group"
+    fi
+}
+
+rowpy_signal_steps() {
+    scancel "--signal=$rowpy_checkpoint" "$rowpy_job"
+}
+
+rowpy_group_has_srun() {
+    # shellcheck disable=SC2009 # pgrep would count the zombie that an earlier srun left
+    ps -e -o pgid=,stat=,comm= | grep -E "^ *$rowpy_group +[^Z ]+ +srun$" >/dev/null
+}
+
+rowpy_share_memory() { # each step would claim all of a node's, and so they would run in turn
+    local count counts most=1
+    ((SLURM_MEM_PER_NODE)) || return 0
+    IFS=, read -r -a counts <<<"$SLURM_JOB_CPUS_PER_NODE" # such as 8(x2),4
+    for count in "${counts[@]%(*}"; do
+        ((count < most)) || most=$count
+    done
+    export SLURM_MEM_PER_CPU=$((SLURM_MEM_PER_NODE / most))
+    unset SLURM_MEM_PER_NODE
+}
+
+rowpy_launch_step() { # DIRECTORY
+    local rowpy_settings
+    rowpy_settings=$(declare -p rowpy_checkpoint rowpy_relay rowpy_umask rowpy_in_setup \
+        rowpy_failure rowpy_pipes rowpy_functions)
+    export -f rowpy_command
+    export SHELLOPTS BASHOPTS
+    "${rowpy_step[@]}" bash "$rowpy_runtime/step.sh" "$rowpy_settings" "$1"
+}
