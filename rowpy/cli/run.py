@@ -139,6 +139,10 @@ def _describe(summary: RunSummary, root: str) -> None:
         else:
             terminal.tell(f"{ran}.")
         return
+    if any(f.cause == "checkpoint" and not f.exit_code for f in summary.failures):
+        terminal.tell(
+            "If a program had finished at its checkpoint, `rowpy clean --failed` keeps it."
+        )
     shown = summary.failures[:MOST_FAILURES_SHOWN]
     logs = [os.path.relpath(os.path.join(root, f.log)) if f.log else "" for f in shown]
     columns = [

@@ -6,7 +6,7 @@ from msgspec import Meta, field
 from msgspec.structs import force_setattr
 
 from rowpy.config.conditions import Condition, split_pointer
-from rowpy.config.durations import HOUR, Delay, Duration
+from rowpy.config.durations import HOUR, Delay, Duration, both_readings
 from rowpy.config.fields import (
     Choice,
     Count,
@@ -145,7 +145,9 @@ class Checkpoint(Table, frozen=True):
                 f"signal is '{self.signal}'. Choose from: {', '.join(CHECKPOINT_SIGNALS)}"
             )
         if self.before is not None and self.before > 65535:
-            raise ValueError("before is longer than Slurm's limit of 18h 12m 15s")
+            readings = both_readings(self.before)
+            also = f". It {readings.rstrip('.')}" if readings else ""
+            raise ValueError(f"before is longer than Slurm's limit of 18h 12m 15s{also}")
 
     @property
     def signal_name(self) -> str:

@@ -1,19 +1,14 @@
 """Makes a plan for the project as it is now, and checks all that can be checked for free."""
 
-import os
 from collections.abc import Iterator
-
-from msgspec import structs
 
 from rowpy.config.actions import Action
 from rowpy.config.commands import parse_command
 from rowpy.config.launchers import launchers_on
 from rowpy.execution.context import Context
+from rowpy.execution.outside_changes import with_outside_changes
 from rowpy.execution.surveying import Scope, survey
-from rowpy.planning.directives import options_in
-from rowpy.planning.jobs import Shape
 from rowpy.planning.plan import Manner, Plan, make_plan
-from rowpy.schedulers import environment
 from rowpy.selection.choice import Choice, chained_groups, eligible_groups
 from rowpy.selection.gaps import find_gaps
 from rowpy.selection.status import Survey
@@ -52,7 +47,7 @@ def plan_of(
 ) -> Plan:
     cluster = context.cluster
     plan = make_plan(found, cluster, launchers_on(cluster.name), manner, choices, limit)
-    return _without_doubtful_costs(plan) if environment.ENLARGING.intersection(os.environ) else plan
+    return with_outside_changes(context, plan) if cluster.scheduler == "slurm" else plan
 
 
 def command_pointers(actions: list[Action]) -> Iterator[str]:
@@ -69,21 +64,3 @@ def require_readable_queue(found: Survey) -> None:
             f"{found.activity.queue_error}\nNothing was submitted: without the queue, rowpy cannot "
             "tell what is already there. Try again later."
         )
-
-
-def _without_doubtful_costs(plan: Plan) -> Plan:
-    shapes: dict[Shape, Shape] = {}
-    warnings = list(plan.warnings)
-    for shape in dict.fromkeys(job.shape for job in plan.jobs):
-        obeyed = environment.ENLARGING.intersection(
-            environment.for_sbatch(options_in(shape.options))
-        )
-        if obeyed and shape.maximum_cost is not None:
-            request = structs.replace(shape.request, price_per_hour=None)
-            shapes[shape] = structs.replace(shape, request=request, maximum_cost=None)
-            warnings.append(
-                f"The cost of '{shape.action.name}' is unknown, because the variable "
-                f"{min(obeyed)} changes what its jobs get."
-            )
-    jobs = [structs.replace(job, shape=shapes.get(job.shape, job.shape)) for job in plan.jobs]
-    return structs.replace(plan, jobs=jobs, warnings=list(dict.fromkeys(warnings)))

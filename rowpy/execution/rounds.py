@@ -6,7 +6,7 @@ from functools import cache
 from rowpy.config.actions import Action
 from rowpy.execution.context import Context
 from rowpy.execution.proposing import plan_of, survey_for
-from rowpy.execution.surveying import Scope, observe
+from rowpy.execution.surveying import Scope
 from rowpy.execution.tally import RunSummary, Tally
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
@@ -64,11 +64,6 @@ class Rounds:
             f"Slurm will never start {counted(len(dead), 'job')}, such as {dead[0].task_id} "
             f"({dead[0].reason}). Mend the cause, then `rowpy cancel` and run again."
         )
-
-    def all_live_jobs(self) -> list[OpenJob]:
-        """A survey of named directories leaves out the jobs on the others."""
-        is_complete = self._scope.names is None
-        return (self._survey.activity if is_complete else observe(self.context)).live_jobs
 
     def finish(self) -> RunSummary:
         if elsewhere := [job for job in awaited_jobs(self._survey, self._actions) if not job.here]:

@@ -74,7 +74,10 @@ class _Sender:
         draft = batcher.draft(batch, new_token())
         script = batcher.script(draft)
         order = batcher.order(draft, script)
-        custom_time = "time" in users_options(context.cluster, batch.shape.action)
+        custom_time = "time" in {
+            *users_options(context.cluster, batch.shape.action),
+            *script.changed,
+        }
         intent = structs.replace(draft.submission, custom_time=custom_time)
         for folder in log_folders(context.workflow.root, draft):
             os.makedirs(folder, exist_ok=True)

@@ -40,8 +40,9 @@ def plan_launch(
         _check_packing(cluster, action, command)
     processes = each if packed and each else demand.processes
     chosen = _chosen(launchers, action, processes)
-    # A chained job learns only as it starts how many of its directories are ready.
-    count = '"$ACTION_PROCESSES"' if chained and each and not packed else processes
+    # A job learns only as it starts which of its directories are ready and not yet done.
+    may_shrink = chained or (action.products and not command.each_directory)
+    count = '"$ACTION_PROCESSES"' if may_shrink and each and not packed else processes
     in_steps = packed and cluster.scheduler == "slurm"
     words = []
     for launcher in chosen:

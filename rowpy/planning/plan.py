@@ -77,7 +77,8 @@ def require_known_cost(jobs: list[Job], cluster: Cluster) -> None:
         unpriced = dict.fromkeys(j.shape.action.name for j in jobs if j.shape.maximum_cost is None)
         raise PlanError(
             f"The cost of {some(list(unpriced))} on '{cluster.name}' is unknown, so a budget "
-            "cannot be kept. Give the partition a price, or leave out the budget."
+            "cannot be kept. Give the partition a price and leave its options to rowpy, "
+            "or leave out the budget."
         )
 
 

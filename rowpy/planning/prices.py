@@ -22,6 +22,7 @@ _OVERRIDING = {
 _SCATTERING = {"ntasks-per-node", "ntasks-per-socket", "nodelist", "w"}
 # These can give each thread a core of its own.
 _ONE_THREAD_PER_CORE = {"hint", "threads-per-core", "ntasks-per-core"}
+CHANGES_THE_COST = {*_OVERRIDING, *_SCATTERING, *_ONE_THREAD_PER_CORE, "exclusive"}
 
 
 class Allocation(NamedTuple):

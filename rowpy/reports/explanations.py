@@ -137,6 +137,8 @@ def _progress(found: Survey, name: str, row: int) -> str:
             return f"job {job.label} has just ended, and its products get retry.grace to appear"
         return f"job {job.label} has it"
     mark = found.marks(name).get(directory)
+    if mark and mark.result == "unfinished":
+        return "a job that this ledger does not know left it unfinished"
     if mark and mark.failed:
         return f"its last run failed in job {mark.job} ({describe_result(mark.result, mark.code)})"
     if not products:

@@ -1,7 +1,7 @@
 """Checks on a user's template, for the mistakes that Jinja or Slurm would pass in silence."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from jinja2 import nodes
 
@@ -12,8 +12,6 @@ from rowpy.support.text import did_you_mean
 BASE = "base"
 BLOCKS = ("directives", "setup", "teardown")
 _OWN_PREFIX = "rowpy_"
-_PLANNED = {"time", "partition", "nodes", "mem", "gpus", "gres", "exclusive", "dependency", "error"}
-"""Options that change a job's cost or tracking, even where rowpy itself does not set them."""
 
 
 def check_layout(path: str, tree: nodes.Template, inherited: Iterable[str]) -> None:
@@ -41,8 +39,8 @@ def must_extend(path: str, line: int) -> ConfigError:
     )
 
 
-def checked_header(path: str, header: str, planned: list[str]) -> tuple[str, str | None]:
-    """The script's first lines as Slurm needs them, and a warning if they depart from the plan."""
+def checked_header(path: str, header: str, planned: list[str]) -> tuple[str, set[str]]:
+    """The script's first lines as Slurm needs them, and the options that differ from the plan."""
     header = re.sub(r"(?m)^[ \t]+(?=#SBATCH)", "", header)  # indented, it is a mere comment
     command = re.search(r"(?m)^[ \t]*([^#\s].*)", header)
     if command and "\n#SBATCH" in header[command.end() :]:
@@ -54,20 +52,11 @@ def checked_header(path: str, header: str, planned: list[str]) -> tuple[str, str
         given = options_in_header(header)
     except ValueError as error:
         raise ConfigError(f"{path}: the #SBATCH line {error}.") from None
-    return header, _departure(path, options_in(planned), given)
-
-
-def _departure(path: str, planned: Mapping[str, str], given: Mapping[str, str]) -> str | None:
-    if given.get("array") != planned.get("array"):
+    wanted = options_in(planned)
+    changed = {option for option in {*wanted, *given} if given.get(option) != wanted.get(option)}
+    if "array" in changed:
         raise ConfigError(f"{path}: --array in a template would run the same work several times.")
-    changed = sorted(o for o in {*planned, *_PLANNED} if given.get(o) != planned.get(o))
-    if not changed:
-        return None
-    return (
-        f"{path} drops or changes {', '.join('--' + option for option in changed)}, so jobs may "
-        "differ from the plan. Keep {{ super() }} in the block 'directives', and set such options "
-        "in workflow.toml."
-    )
+    return header, changed
 
 
 def _outside_blocks(parent: nodes.Node) -> Iterator[nodes.Node]:

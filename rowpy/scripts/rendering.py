@@ -30,19 +30,26 @@ class Script(Struct, frozen=True):
     text: str
     table: str | None
     """The directories, where they are too many for the script and go in a file beside it."""
+    changed: set[str]
+    """The sbatch options that the user's templates add, drop or change."""
 
     @property
     def header(self) -> str:
         return self.text.partition(_FIRST_COMMAND)[0]
 
 
+def own_templates(plan: Plan) -> list[str]:
+    """The cluster's and the project's, where they exist."""
+    project = os.path.join(plan.workflow.root, PROJECT_TEMPLATE)
+    paths = [plan.cluster.template, project if os.path.lexists(project) else None]
+    return list(dict.fromkeys(filter(None, paths)))
+
+
 class Renderer:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._on_slurm = plan, plan.cluster.scheduler == "slurm"
-        project = os.path.join(plan.workflow.root, PROJECT_TEMPLATE)
-        own = [plan.cluster.template, project if os.path.lexists(project) else None]
         built_in = f"{files.shipped('templates')}/{plan.cluster.scheduler}.sh.j2"
-        self._chain = [built_in, *dict.fromkeys(filter(None, own))]
+        self._chain = [built_in, *own_templates(plan)]
         self._environment = _Environment(self._chain)
 
     def render(self, batch: Batch, ticket: Ticket) -> Script:
@@ -54,21 +61,21 @@ class Renderer:
         beside = self._on_slurm and is_long
         job["table"] = None if beside else table.rstrip()
         text = self._render(self._chain[-1], variables | {BASE: BASE})
+        changed: set[str] = set()
         if self._chain[1:]:
-            text = self._checked(text, [*job["leading"], *job["directives"], *job["trailing"]])
-        return Script(text, table if beside else None)
+            planned = [*job["leading"], *job["directives"], *job["trailing"]]
+            text, changed = self._checked(text.lstrip(), planned)
+        return Script(text, table if beside else None, changed)
 
-    def _checked(self, text: str, directives: list[str]) -> str:
+    def _checked(self, text: str, planned: list[str]) -> tuple[str, set[str]]:
         """A script that the user's templates had a part in."""
-        if not text.lstrip().startswith("#!"):
+        if not text.startswith("#!"):
             raise must_extend(self._chain[-1], 1)
         if not self._on_slurm:
-            return text.lstrip()
-        header, first_command, rest = text.lstrip().partition(_FIRST_COMMAND)
-        header, warning = checked_header(" or ".join(self._chain[1:]), header, directives)
-        if warning and warning not in self._plan.warnings:
-            self._plan.warnings.append(warning)
-        return header + first_command + rest
+            return text, set()
+        header, first_command, rest = text.partition(_FIRST_COMMAND)
+        header, changed = checked_header(" or ".join(self._chain[1:]), header, planned)
+        return header + first_command + rest, changed
 
     def _render(self, path: str, variables: dict[str, Any]) -> str:
         try:

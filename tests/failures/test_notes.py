@@ -252,3 +252,16 @@ def test_any_product_can_have_a_note(project, product):
     assert project.status()["a"] == FAILED
     project.run("submit", "--cluster=none")
     assert os.listdir(project.workspace / "d0") == [product.partition("/")[0]]
+
+
+def test_processes_are_launched_only_for_the_directories_that_are_left(slurm_project):
+    ranks = """sh -c 'echo "$*" >> ranks; touch workspace/$1/a' sh {directories}"""
+    mpi = ('launchers = ["mpi"]', "resources.processes.per_directory = 2")
+    slurm_project.workflow(action("a", *mpi, command=ranks, size=0))
+    slurm_project.directories(2)
+    slurm_project.slurm.pause()
+    slurm_project.run("submit")
+    slurm_project.write("workspace/d0/a")
+    slurm_project.slurm.resume()
+    slurm_project.drain()
+    assert slurm_project.read("ranks") == "d1\nd1\n"

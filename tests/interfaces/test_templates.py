@@ -7,6 +7,7 @@ import pytest
 import rowpy
 from tests.interfaces.conftest import make_sweep
 from tests.interfaces.pages import section
+from tests.jobs.steps import action, with_shared
 from tests.support.sandbox_config import CLUSTERS_TOML
 from tests.support.status import Counts
 
@@ -164,3 +165,18 @@ def test_a_mistake_stops_the_command_before_any_job(sweep):
     )
     assert f"{TEMPLATE}, line 2" in sweep.run("run", code=1).stderr
     assert sweep.having("out.dat") == []
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [("--time=6000", 1), ("-c 4", 1), ("--exclusive", 1), ("--mail-type=FAIL", 0)],
+)
+@pytest.mark.parametrize("verb", ["submit", "run"])
+def test_a_template_cannot_get_round_the_budget(slurm_project, line, code, verb):
+    slurm_project.clusters(with_shared("price_per_cpu_hour = 1"))
+    slurm_project.workflow(action("a"))
+    slurm_project.directories(1)
+    slurm_project.write(TEMPLATE, EXTENDS + block("directives", f"{{{{ super() }}}}#SBATCH {line}"))
+    pace = ["--interval=0.3"] * (verb == "run")
+    said = slurm_project.run(verb, "--budget=2", *pace, code=code).stderr
+    assert ("is unknown" in said) == bool(code)

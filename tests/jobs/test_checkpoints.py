@@ -115,7 +115,7 @@ def test_run_goes_on_with_the_group_and_names_the_way_to_keep_a_finished_program
 
 
 def test_every_one_of_a_hundred_signals_arrives(simulating):
-    """Slurm sends CONT just before the warning. `scancel` does not, and is too slow to follow it."""
+    """Slurm sends CONT just before the warning. `scancel` is too slow to do the same."""
     command = "echo $$ > workspace/{directory}/shell; exec ./simulate {directory} USR1"
     simulating.write("simulate", SIMULATE.replace("sleep 1; ", ""))
     simulating.workflow(checkpointing("a", command))
