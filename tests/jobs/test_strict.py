@@ -51,7 +51,7 @@ SUCCEEDING = [
     "source activate.sh\n. ./ends-in-a-test.sh\nmodule load x\necho $ACTIVE > OUT",
     "set +e\ncat missing\ncode=$?\nset -e\n[ $code = 1 ]\necho ok > OUT",
     'cat missing | cat\n[ "${PIPESTATUS[*]}" = "1 0" ]\necho ok > OUT',
-    "sleep 600 & kill $!; wait\necho ok > OUT",
+    "sleep 600 & sleep 0.2; kill $!; wait\necho ok > OUT",
     "false & wait $! || true; (true & wait); wait\necho ok > OUT",
     "a=(x y); shopt -s extglob\necho 'a | b' \"c | d\" e\\|f >| OUT # g | h\necho ok > OUT",
     "[[ a =~ a|b ]]; ((1 | 2)); for x in 1; do echo | cat; continue; done; echo ok > OUT",
@@ -142,7 +142,7 @@ def test_a_function_of_the_setup_is_checked_in_the_command(project):
 
 
 def test_one_command_for_all_does_not_complete_the_file_that_a_failing_line_made(project):
-    command = "for d in {directories}; do sleep 0.05; cat workspace/$d/in > workspace/$d/a; done"
+    command = "for d in {directories}; do sleep 1.1; cat workspace/$d/in > workspace/$d/a; done"
     project.workflow(action("a", command=command, size=0))
     project.directories(3)
     project.write("workspace/d0/in")
