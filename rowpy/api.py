@@ -1,13 +1,13 @@
 """The names that `import rowpy` offers."""
 
-from rowpy.execution.receipt import Receipt, SubmittedJob
-from rowpy.execution.tally import Failure, RunSummary
 from rowpy.project import Plan, Project
 from rowpy.reports.directories import Directory
 from rowpy.reports.jobs import LiveJob
 from rowpy.reports.plans import PlannedJob
 from rowpy.reports.status import ActionStatus
 from rowpy.reports.usage import ActionUsage
+from rowpy.run.attempts import Failure, RunSummary
+from rowpy.submit.receipt import Receipt, SubmittedJob
 from rowpy.support.errors import (
     ConfigError,
     Error,

@@ -5,9 +5,9 @@ import reprlib
 from collections.abc import Iterable
 from numbers import Integral, Real
 
-from rowpy.execution.surveying import Scope
 from rowpy.reports.directories import Directory
 from rowpy.support.errors import ConfigError
+from rowpy.tracking.reading import Scope
 
 Path = str | os.PathLike[str]
 Names = Path | Directory | Iterable[Path | Directory] | None

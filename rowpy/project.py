@@ -18,21 +18,24 @@ from rowpy.arguments import (
     scope_of,
 )
 from rowpy.config.durations import DAY
-from rowpy.execution import cancelling, cleaning, rehearsal, submitting
-from rowpy.execution.context import MOST_IO_THREADS, Context, Settings
-from rowpy.execution.proposing import propose
-from rowpy.execution.receipt import Receipt
-from rowpy.execution.running import Run
-from rowpy.execution.tally import RunSummary
+from rowpy.operations import cancel as cancelling
+from rowpy.operations import clean as cleaning
 from rowpy.planning import plan as planning
 from rowpy.reports import plans
 from rowpy.reports.directories import Directory, list_directories
 from rowpy.reports.jobs import LiveJob, describe_job, find_jobs
 from rowpy.reports.status import ActionStatus, by_name, status_report
 from rowpy.reports.usage import ActionUsage, usage_report
+from rowpy.run.attempts import RunSummary
+from rowpy.run.running import Run
+from rowpy.submit import carry_out as submitting
+from rowpy.submit import dry_run as rehearsal
+from rowpy.submit.propose import propose
+from rowpy.submit.receipt import Receipt
 from rowpy.support.errors import Error, StalePlanError
 from rowpy.support.feedback import Feedback
 from rowpy.support.text import SYSTEM_ERRORS, system_message
+from rowpy.tracking.context import MOST_IO_THREADS, Context, Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -56,7 +59,7 @@ class Plan:
 
     def __init__(self, context: Context, plan: planning.Plan) -> None:
         self._context, self._plan = context, plan
-        self._renderer = rehearsal.vet(context, plan)
+        self._renderer = rehearsal.check_scripts(context, plan)
 
     @cached_property
     def jobs(self) -> list[plans.PlannedJob]:
@@ -183,8 +186,8 @@ class Project:
         require_count("n", n, 0)
         require_amount("budget", budget)
         context, scope = self._context(action), scope_of(directories, where)
-        manner = planning.Manner(chain=chain, keep_going=keep_going, arrays=arrays)
-        plan = propose(context, scope, context.actions(action), manner, n, skip_failed)
+        options = planning.PlanOptions(chain=chain, keep_going=keep_going, arrays=arrays)
+        plan = propose(context, scope, context.actions(action), options, n, skip_failed)
         if budget is not None:
             planning.require_within(budget, plan.jobs, plan.cluster)
         return Plan(context, plan)

@@ -7,8 +7,8 @@ from tests.placement.planner import action_text, cluster_text
 LIBRARIES = "import click, msgspec, tomli"
 ALLOWED = {
     *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "json", "signal"),
-    *("zlib", "rowpy", "rowpy.cli", "rowpy.config", "rowpy.execution", "rowpy.ledger"),
-    *("rowpy.planning", "rowpy.reports", "rowpy.selection", "rowpy.support", "rowpy.workspace"),
+    *("zlib", "rowpy", "rowpy.cli", "rowpy.config", "rowpy.tracking", "rowpy.ledger"),
+    *("rowpy.planning", "rowpy.reports", "rowpy.state", "rowpy.support", "rowpy.workspace"),
 }
 MOST_OWN_MODULES = 60
 

@@ -6,7 +6,7 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import terminal
-from rowpy.execution.cancelling import cancel, own_jobs
+from rowpy.operations.cancel import cancel, own_jobs
 from rowpy.reports.jobs import find_jobs
 from rowpy.support.errors import Error
 from rowpy.support.text import counted, some

@@ -4,7 +4,7 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import terminal
-from rowpy.execution.cleaning import clear_marks, release_jobs
+from rowpy.operations.clean import clear_marks, release_jobs
 from rowpy.support.text import counted
 from rowpy.workspace.loading import remove_index
 

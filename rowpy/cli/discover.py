@@ -5,8 +5,8 @@ import click
 from rowpy.cli import options
 from rowpy.cli.terminal import print_text, terminal
 from rowpy.config.sites import choose_cluster
-from rowpy.execution.discovery.cluster_file import describe_cluster, save_cluster
-from rowpy.schedulers.slurm import Slurm
+from rowpy.schedulers.slurm.client import Slurm
+from rowpy.schedulers.slurm.discovery.cluster_file import describe_cluster, save_cluster
 
 
 @click.command("discover", epilog="Example: rowpy discover --save")

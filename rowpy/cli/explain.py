@@ -41,9 +41,9 @@ def _lines(explanation: Explanation, cluster: Cluster) -> list[str]:
         lines.append(
             "A --partition among the sbatch options written by hand overrides that choice."
         )
-    if verdict := explanation.directory:
-        lines.append(f"Directory '{verdict.name}' is {verdict.status}:")
-        lines += [f"  {reason}" for reason in verdict.reasons]
+    if outcome := explanation.directory:
+        lines.append(f"Directory '{outcome.name}' is {outcome.status}:")
+        lines += [f"  {reason}" for reason in outcome.reasons]
     else:
         lines += [f"Left out: {reason}" for reason in explanation.left_out]
     return lines

@@ -3,7 +3,7 @@
 import click
 
 from rowpy.cli.terminal import terminal
-from rowpy.execution.creating import create_project
+from rowpy.operations.init import create_project
 
 
 @click.command("init", epilog="Example: rowpy init my-project --signac")

@@ -11,8 +11,8 @@ from rowpy import __version__
 from rowpy.cli.terminal import print_text, terminal
 
 if TYPE_CHECKING:
-    from rowpy.execution.context import Context, Settings
-    from rowpy.execution.surveying import Scope
+    from rowpy.tracking.context import Context, Settings
+    from rowpy.tracking.reading import Scope
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -121,13 +121,13 @@ def status_filters(kept: str) -> Callable[[F], F]:
 
 
 def settings() -> "Settings":
-    from rowpy.execution.context import Settings
+    from rowpy.tracking.context import Settings
 
     return Settings(_given.get("cluster"), _given.get("cached"), _given.get("io_threads"))
 
 
 def open_project() -> "Context":
-    from rowpy.execution.context import Context
+    from rowpy.tracking.context import Context
 
     context = Context(".", settings(), terminal)
     terminal.suggest_cached = not context.cached
@@ -136,7 +136,7 @@ def open_project() -> "Context":
 
 def scope_of(names: Sequence[str], where: Sequence[str]) -> "Scope":
     """A single - reads the names from stdin. No names there means no directories, not all."""
-    from rowpy.execution.surveying import Scope
+    from rowpy.tracking.reading import Scope
 
     if list(names) == ["-"]:
         lines = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff").split("\n")

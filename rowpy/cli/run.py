@@ -16,17 +16,17 @@ from rowpy.cli.status_table import status_table
 from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import can_redraw, terminal, width_of
 from rowpy.config.actions import Action
-from rowpy.execution.running import Run
-from rowpy.execution.tally import RunSummary, listing_failures
 from rowpy.reports.directories import describe_result
 from rowpy.reports.status import ActionStatus, statuses
-from rowpy.selection.status import Survey
+from rowpy.run.attempts import RunSummary, listing_failures
+from rowpy.run.running import Run
+from rowpy.state.status import State
 from rowpy.support.text import counted
 
 MOST_FAILURES_SHOWN = 20
 LOG_EVERY_SECONDS = 30
 
-Counting = Callable[[Survey], list[ActionStatus]]
+Counting = Callable[[State], list[ActionStatus]]
 
 
 @click.command("run", epilog="Example: rowpy run -j 4 --where '/replicate == 0'")
@@ -94,22 +94,22 @@ def _is_wanted(run: Run, actions: list[Action], yes: bool) -> bool:
 
 
 @contextmanager
-def _live_view(count: Counting) -> Iterator[Callable[[Survey], None]]:
+def _live_view(count: Counting) -> Iterator[Callable[[State], None]]:
     from rowpy.cli.progress import LiveLines
 
     colored = terminal.is_colored(sys.stderr)
     with LiveLines(stderr=True) as lines:
 
-        def watch(found: Survey) -> None:
+        def watch(found: State) -> None:
             lines.show(status_table(count(found), True, colored, width_of(sys.stderr)))
 
         yield watch
 
 
 @contextmanager
-def _logged_view(count: Counting) -> Iterator[Callable[[Survey], None]]:
+def _logged_view(count: Counting) -> Iterator[Callable[[State], None]]:
     """Prints the table now and then if it has changed, and at the end."""
-    latest: Survey | None = None
+    latest: State | None = None
     shown: list[ActionStatus] = []
     shown_at = time.monotonic()
 
@@ -120,7 +120,7 @@ def _logged_view(count: Counting) -> Iterator[Callable[[Survey], None]]:
             shown = rows
             terminal.tell("\n".join(status_table(rows, True, False, None)))
 
-    def watch(found: Survey) -> None:
+    def watch(found: State) -> None:
         nonlocal latest
         latest = found
         if time.monotonic() - shown_at > LOG_EVERY_SECONDS:

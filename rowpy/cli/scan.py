@@ -4,8 +4,8 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import terminal
-from rowpy.execution.surveying import rescan
 from rowpy.support.text import counted
+from rowpy.tracking.reading import rescan
 
 
 @click.command("scan", epilog="Example: rowpy scan workspace/T1.5")

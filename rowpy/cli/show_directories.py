@@ -105,7 +105,7 @@ def _columns(listing: Listing, pointers: tuple[str, ...], with_logs: bool) -> li
             lines = {name: mark.line or "" for name, mark in marks.items()}
             columns.append(Column("What failed", [lines.get(name, "") for name in names]))
         if with_logs:
-            last_line = cache(lambda log: last_log_line(listing.survey.workflow.root, log) or "")
+            last_line = cache(lambda log: last_log_line(listing.state.workflow.root, log) or "")
             columns.append(
                 Column(
                     "Last line of log",

@@ -7,8 +7,8 @@ import click
 from rowpy.cli import options
 from rowpy.cli.status_table import status_table
 from rowpy.cli.terminal import print_json, print_lines, terminal, width_of
-from rowpy.execution.context import Context
 from rowpy.reports.status import ActionStatus, status_report
+from rowpy.tracking.context import Context
 
 
 @click.command("status", epilog="Example: rowpy show status -a 'sim*' --where '/temperature > 1.5'")

@@ -9,16 +9,16 @@ import click
 from rowpy.cli import options
 from rowpy.cli.plan_view import is_approved, show_plan, show_warnings
 from rowpy.cli.terminal import print_json, print_text, terminal
-from rowpy.execution.context import Context
-from rowpy.execution.estimating import estimates
-from rowpy.execution.login_node import UNKNOWN_LOGIN_NODE, is_unknown_login_node
-from rowpy.execution.proposing import propose, require_readable_queue
-from rowpy.execution.receipt import Receipt
-from rowpy.execution.rehearsal import scripts_of, vet
-from rowpy.planning.plan import Manner, Plan, is_within, require_within
+from rowpy.planning.plan import Plan, PlanOptions, is_within, require_within
 from rowpy.reports.plans import Check, check_of, planned_job
+from rowpy.submit.dry_run import check_scripts, scripts_of
+from rowpy.submit.estimates import estimates
+from rowpy.submit.login_node import UNKNOWN_LOGIN_NODE, is_unknown_login_node
+from rowpy.submit.propose import propose, require_readable_queue
+from rowpy.submit.receipt import Receipt
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted
+from rowpy.tracking.context import Context
 
 
 @click.command("submit", epilog="Example: rowpy submit -a simulate -n 10 --budget 500")
@@ -58,16 +58,16 @@ def command(
     """Submit the groups that are eligible now, one job for each."""
     context = options.open_project()
     scope, actions = options.scope_of(directories, where), context.actions(pattern)
-    manner = Manner(chain, keep_going, arrays=not no_array, local_logs=as_json)
-    plan = propose(context, scope, actions, manner, limit, skip_failed)
+    how = PlanOptions(chain, keep_going, arrays=not no_array, local_logs=as_json)
+    plan = propose(context, scope, actions, how, limit, skip_failed)
     if not dry_run:
-        require_readable_queue(plan.survey)
+        require_readable_queue(plan.state)
     if plan.jobs and not dry_run:
         _submit(context, plan, check, budget, yes, as_json)
     else:
         checks = []
         if plan.jobs:
-            checks = _rehearse(context, plan, check, budget, with_scripts=not as_json)
+            checks = _dry_run(context, plan, check, budget, with_scripts=not as_json)
         else:
             show_warnings(plan)
             terminal.warn("There are no eligible jobs to submit.")
@@ -77,10 +77,10 @@ def command(
         raise PlanError(f"The plan leaves out {counted(len(plan.left_out), 'partial group')}.")
 
 
-def _rehearse(
+def _dry_run(
     context: Context, plan: Plan, check: bool, budget: float | None, with_scripts: bool
 ) -> list[Check]:
-    renderer = vet(context, plan)
+    renderer = check_scripts(context, plan)
     if is_unknown_login_node(context):
         plan.warnings.append(UNKNOWN_LOGIN_NODE)
     checks = _checks(context, plan) if check else []
@@ -97,7 +97,7 @@ def _rehearse(
 def _submit(
     context: Context, plan: Plan, check: bool, budget: float | None, yes: bool, as_json: bool
 ) -> None:
-    from rowpy.execution.submitting import carry_out, prepare
+    from rowpy.submit.carry_out import carry_out, prepare
 
     renderer, receipt = prepare(context, plan), Receipt()
     checks = _checks(context, plan) if check else []

@@ -9,10 +9,10 @@ from itertools import chain
 
 from rowpy.cli import options
 from rowpy.cli.terminal import can_redraw, terminal
-from rowpy.execution.context import Context
 from rowpy.reports.status import ActionStatus
 from rowpy.support.errors import Error
 from rowpy.support.text import system_message
+from rowpy.tracking.context import Context
 
 PAUSE_SECONDS = {"slurm": 30, "bash": 2}
 PAUSE_TO_LOOK = 4

@@ -1,1 +1,1 @@
-"""Stage 1: TOML files become validated, frozen records."""
+"""TOML files become validated, frozen records."""

@@ -1,1 +1,1 @@
-"""Stage 2: the durable record of what was submitted and how it ended (docs/ledger.md)."""
+"""The durable record of what was submitted and how it ended (docs/ledger.md)."""

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from rowpy.config.clusters import Cluster
 from rowpy.ledger.entries import Submission
-from rowpy.planning.jobs import Job, Shape
+from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.user_options import users_options
 
 MOST_NAMED_PARENTS = 100
@@ -35,7 +35,7 @@ class Task(Struct, frozen=True):
 class Batch(Struct, frozen=True):
     """What one call to sbatch submits."""
 
-    shape: Shape
+    kind: JobKind
     tasks: list[Task]
     array: bool
     paired: bool = False
@@ -62,9 +62,9 @@ class Batch(Struct, frozen=True):
         return {index_ranges(i): own for own, i in sharing.items() if own and own != shared}
 
 
-def arrays_allowed(cluster: Cluster, shape: Shape) -> bool:
-    given = users_options(cluster, shape.action)
-    own = shape.action.options_on(cluster.name)
+def arrays_allowed(cluster: Cluster, kind: JobKind) -> bool:
+    given = users_options(cluster, kind.action)
+    own = kind.action.options_on(cluster.name)
     logs = [own.output_file_path, own.output_file_name, given.get("output"), given.get("error")]
     changed = "array" in given or "singleton" in given.get("dependency", "")
     return cluster.job_arrays and not changed and not any("%x" in (log or "") for log in logs)
@@ -78,10 +78,10 @@ def make_batches(
     if most_tasks < 2:
         yield from _numbered(tasks, 1)
         return
-    alike: dict[tuple[Shape, bool, str | None], list[Task]] = {}
+    alike: dict[tuple[JobKind, bool, str | None], list[Task]] = {}
     for task in tasks:
         partner = _partner(task)
-        kind = (task.job.shape, bool(task.parents), partner.submission.token if partner else None)
+        kind = (task.job.kind, bool(task.parents), partner.submission.token if partner else None)
         alike.setdefault(kind, []).append(task)
     for members in alike.values():
         by_partner = {partner.index: task for task in members if (partner := _partner(task))}
@@ -102,14 +102,14 @@ def _paired(by_partner: dict[int, Task]) -> Iterator[Batch]:
     tasks = [structs.replace(by_partner[index], index=index) for index in indexes]
     size = len(tasks) if len(index_ranges(indexes)) < LONGEST_INDEXES else MOST_SPARSE_TASKS
     for start in range(0, len(tasks), size):
-        yield Batch(tasks[0].job.shape, tasks[start : start + size], array=True, paired=True)
+        yield Batch(tasks[0].job.kind, tasks[start : start + size], array=True, paired=True)
 
 
 def _numbered(tasks: list[Task], most_tasks: int) -> Iterator[Batch]:
     for start in range(0, len(tasks), most_tasks):
         chunk = tasks[start : start + most_tasks]
         numbered = [Task(index, task.job, task.parents) for index, task in enumerate(chunk)]
-        yield Batch(chunk[0].job.shape, numbered, array=len(chunk) > 1)
+        yield Batch(chunk[0].job.kind, numbered, array=len(chunk) > 1)
 
 
 def _after_any(parents: list[Parent]) -> str | None:

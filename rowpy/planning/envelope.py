@@ -28,7 +28,7 @@ class Envelope(Struct, frozen=True):
 
 
 def make_envelope(cluster: Cluster, batch: Batch, token: str) -> Envelope:
-    action = batch.shape.action
+    action = batch.kind.action
     given = users_options(cluster, action)
     more = sum(len(task.job.directories) for task in batch.tasks) - 1
     default_name = f"{action.name}-{batch.tasks[0].job.directories[0]}"[:_LONGEST_NAME]
@@ -56,7 +56,7 @@ def make_envelope(cluster: Cluster, batch: Batch, token: str) -> Envelope:
 
 
 def _log_pattern(cluster: Cluster, batch: Batch, job_name: str) -> str:
-    action = batch.shape.action
+    action = batch.kind.action
     own = action.options_on(cluster.name)
     folder = own.output_file_path or (LOCAL_LOG_FOLDER if cluster.scheduler == "bash" else "")
     name = own.output_file_name or "{action_name}-" + ("%A_%a.out" if batch.array else "%j.out")

@@ -6,29 +6,29 @@ from itertools import chain
 from rowpy.config.actions import Needs
 from rowpy.config.clusters import Partition
 from rowpy.config.durations import format_duration
-from rowpy.planning.demand import Demand
 from rowpy.planning.nodes import fewest_nodes, node_shares, nodes_needed, offered_memory
+from rowpy.planning.totals import Totals
 from rowpy.support.text import counted
 
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 def objection(
-    partition: Partition, demand: Demand, needs: Needs, nodes: int | None = None
+    partition: Partition, totals: Totals, needs: Needs, nodes: int | None = None
 ) -> str | None:
     """The first reason why the job cannot run there. `nodes` is their count, if that is fixed."""
     reasons = chain(
-        _totals(partition, demand),
+        _totals(partition, totals),
         unmet_needs(partition, needs),
-        _time_and_memory(partition, demand),
-        _nodes(partition, demand, nodes),
+        _time_and_memory(partition, totals),
+        _nodes(partition, totals, nodes),
     )
     return next(reasons, None)
 
 
-def is_for_other_jobs(partition: Partition, demand: Demand) -> bool:
+def is_for_other_jobs(partition: Partition, totals: Totals) -> bool:
     """Whether it takes only GPU jobs and this is a CPU job, or the reverse."""
-    if demand.gpus:
+    if totals.gpus:
         return partition.maximum_gpus_per_job == 0
     return bool(partition.minimum_gpus_per_job)
 
@@ -66,17 +66,17 @@ def _folded(name: str) -> str:
     return _ARCHITECTURES.get(name.lower(), name.lower())
 
 
-def _totals(partition: Partition, demand: Demand) -> Iterator[str]:
+def _totals(partition: Partition, totals: Totals) -> Iterator[str]:
     yield from _total(
         "GPU",
-        demand.gpus,
+        totals.gpus,
         least=partition.minimum_gpus_per_job,
         most=partition.maximum_gpus_per_job,
         multiple=partition.require_gpus_multiple_of,
     )
     yield from _total(
         "CPU",
-        demand.cpus,
+        totals.cpus,
         least=None,
         most=partition.maximum_cpus_per_job,
         multiple=partition.require_cpus_multiple_of,
@@ -96,27 +96,27 @@ def _total(
         yield f"it takes {noun}s in multiples of {multiple:,}, and {asked}"
 
 
-def _time_and_memory(partition: Partition, demand: Demand) -> Iterator[str]:
-    longest, seconds = partition.maximum_walltime, demand.minutes * 60
+def _time_and_memory(partition: Partition, totals: Totals) -> Iterator[str]:
+    longest, seconds = partition.maximum_walltime, totals.minutes * 60
     if longest and seconds > longest:
         yield (
             f"its walltime limit is {format_duration(longest)}, "
             f"and the job asks for {format_duration(seconds)}"
         )
-    offered = offered_memory(partition, demand)
-    if offered and demand.memory_mb and demand.memory_mb > offered:
+    offered = offered_memory(partition, totals)
+    if offered and totals.memory_mb and totals.memory_mb > offered:
         yield (
-            f"it gives {offered:,} MB of memory per {demand.unit}, "
-            f"and the job asks for {demand.memory_mb:,}"
+            f"it gives {offered:,} MB of memory per {totals.unit}, "
+            f"and the job asks for {totals.memory_mb:,}"
         )
 
 
-def _nodes(partition: Partition, demand: Demand, nodes: int | None) -> Iterator[str]:
-    for unit, per_node, per_process in node_shares(partition, demand):
+def _nodes(partition: Partition, totals: Totals, nodes: int | None) -> Iterator[str]:
+    for unit, per_node, per_process in node_shares(partition, totals):
         if per_process > per_node:
             yield f"a node has {per_node:,} {unit}, and one process needs {per_process:,}"
-    known = nodes or nodes_needed(partition, demand)
-    needs, can_fill = known or fewest_nodes(partition, demand), known or demand.processes
+    known = nodes or nodes_needed(partition, totals)
+    needs, can_fill = known or fewest_nodes(partition, totals), known or totals.processes
     least, most = partition.minimum_nodes, partition.maximum_nodes
     if most and needs > most:
         yield f"it takes at most {counted(most, 'node')}, and the job needs {needs:,}"

@@ -8,22 +8,22 @@ from rowpy.config.durations import format_duration
 from rowpy.config.launchers import Launcher
 from rowpy.ledger.entries import Request
 from rowpy.planning import prices, retries
-from rowpy.planning.demand import Demand, demand_of
 from rowpy.planning.launch import Launch, plan_launch
 from rowpy.planning.placeholders import shell_values
 from rowpy.planning.placement import Placement, place, placement_warnings, why_no_partition
 from rowpy.planning.sbatch_options import requested_memory, sbatch_options
-from rowpy.planning.slips import slip_warnings, time_warnings
+from rowpy.planning.totals import Totals, totals_of
 from rowpy.planning.user_options import refuse_own_array
-from rowpy.selection.status import Survey
+from rowpy.planning.warnings import option_warnings, time_warnings
+from rowpy.state.status import State
 from rowpy.support.errors import PlanError
 
 
-class Shape(Struct, frozen=True, eq=False):
+class JobKind(Struct, frozen=True, eq=False):
     """All that like jobs have in common. Jobs with the same Shape can share an array."""
 
     action: Action
-    demand: Demand
+    totals: Totals
     placement: Placement
     launch: Launch
     options: list[str]
@@ -32,7 +32,7 @@ class Shape(Struct, frozen=True, eq=False):
 
 
 class Job(Struct, frozen=True):
-    shape: Shape
+    kind: JobKind
     directories: list[str]
     values: list[list[str]]
     """For each of the command's pointers, each directory's value as the shell gets it."""
@@ -44,24 +44,24 @@ class Planner:
     def __init__(self, cluster: Cluster, launchers: dict[str, Launcher], chained: bool) -> None:
         self.cluster, self.launchers, self.chained = cluster, launchers, chained
         self.warnings: dict[str, None] = {}
-        self._by_group: dict[tuple[int, int, int, int], Shape] = {}
-        self._by_request: dict[tuple[int, Demand, Request], Shape] = {}
+        self._by_group: dict[tuple[int, int, int, int], JobKind] = {}
+        self._by_request: dict[tuple[int, Totals, Request], JobKind] = {}
 
-    def job(self, survey: Survey, action: Action, rows: list[int]) -> Job:
-        names = [survey.index.names[row] for row in rows]
-        known = survey.marks(action.name)
+    def job(self, state: State, action: Action, rows: list[int]) -> Job:
+        names = [state.index.names[row] for row in rows]
+        known = state.marks(action.name)
         marks = {name: known[name] for name in names if name in known} if known else {}
-        shape = self.shape(action, len(rows), *retries.wanted_figures(action, marks.values()))
+        kind = self.kind(action, len(rows), *retries.wanted_figures(action, marks.values()))
         attempts = {n: a for n, mark in marks.items() if (a := retries.next_attempt(mark)) > 1}
-        return Job(shape, names, shell_values(survey, action, rows), attempts)
+        return Job(kind, names, shell_values(state, action, rows), attempts)
 
-    def shape(self, action: Action, size: int, walltime: int = 0, memory: int = 0) -> Shape:
+    def kind(self, action: Action, size: int, walltime: int = 0, memory: int = 0) -> JobKind:
         """`walltime` and `memory` are what retries ask for, as far as partitions allow."""
         key = (id(action), size, walltime, memory)
         if key not in self._by_group:
-            shape = self._new_shape(action, size, *self.allowed(action, size, walltime, memory))
-            like = (id(action), shape.demand, shape.request)
-            self._by_group[key] = self._by_request.setdefault(like, shape)
+            kind = self._new_kind(action, size, *self.allowed(action, size, walltime, memory))
+            like = (id(action), kind.totals, kind.request)
+            self._by_group[key] = self._by_request.setdefault(like, kind)
         return self._by_group[key]
 
     def allowed(
@@ -71,27 +71,27 @@ class Planner:
 
         def fits(seconds: int | None, megabytes: int | None) -> bool:
             return self.cluster.scheduler == "bash" or bool(
-                self.placement(action, demand_of(action, size, seconds, megabytes)).chosen
+                self.placement(action, totals_of(action, size, seconds, megabytes)).chosen
             )
 
-        own_memory = demand_of(action, size).memory_mb or 0
+        own_memory = totals_of(action, size).memory_mb or 0
         megabytes = retries.largest_that_fits(own_memory, memory, lambda m: fits(None, m))
         own_seconds = action.resources.walltime.seconds
         seconds = retries.largest_that_fits(own_seconds, walltime, lambda s: fits(s, megabytes))
         return seconds, megabytes
 
-    def placement(self, action: Action, demand: Demand) -> Placement:
+    def placement(self, action: Action, totals: Totals) -> Placement:
         if self.cluster.scheduler == "bash":
-            return Placement(demand, (), ())
-        return place(self.cluster, action, demand)
+            return Placement(totals, (), ())
+        return place(self.cluster, action, totals)
 
-    def _new_shape(
+    def _new_kind(
         self, action: Action, size: int, walltime: int | None, memory: int | None
-    ) -> Shape:
-        cluster, demand = self.cluster, demand_of(action, size, walltime, memory)
-        placement, options, price = self.placement(action, demand), [], None
+    ) -> JobKind:
+        cluster, totals = self.cluster, totals_of(action, size, walltime, memory)
+        placement, options, price = self.placement(action, totals), [], None
         launch = plan_launch(
-            cluster, self.launchers, action, demand, placement.layout, self.chained
+            cluster, self.launchers, action, totals, placement.layout, self.chained
         )
         if cluster.scheduler == "slurm":
             refuse_own_array(cluster, action)
@@ -101,23 +101,23 @@ class Planner:
             options = sbatch_options(cluster, action, placement)
             price = prices.price_per_hour(cluster, action, placement)
             self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
-        self.warnings.update(dict.fromkeys(slip_warnings(cluster, action)))
+        self.warnings.update(dict.fromkeys(option_warnings(cluster, action)))
         self.warnings.update(dict.fromkeys(time_warnings(action, placement.chosen)))
         held = prices.units_held(cluster, action, placement)
         request = Request(
-            cpus=placement.demand.cpus,
-            gpus=placement.demand.gpus,
-            seconds=demand.seconds,
+            cpus=placement.totals.cpus,
+            gpus=placement.totals.gpus,
+            seconds=totals.seconds,
             walltime_figure=walltime or int(action.resources.walltime.seconds),
-            memory_mb=requested_memory(cluster, placement) if options else demand.memory_mb,
+            memory_mb=requested_memory(cluster, placement) if options else totals.memory_mb,
             raised_memory=memory is not None,
             raised_walltime=walltime is not None,
             partition=placement.name,
             price_per_hour=price,
-            held=held if held > placement.demand.units else None,
+            held=held if held > placement.totals.units else None,
         )
-        cost = prices.charge(cluster, price, demand.minutes * 60)
-        return Shape(action, demand, placement, launch, options, request, cost)
+        cost = prices.charge(cluster, price, totals.minutes * 60)
+        return JobKind(action, totals, placement, launch, options, request, cost)
 
     def _warnings(self, action: Action, placement: Placement) -> list[str]:
         found, resources = placement_warnings(action, placement), action.resources
@@ -138,7 +138,7 @@ def _problem(cluster: Cluster, action: Action, placement: Placement) -> str | No
     """Why Slurm could not run the job."""
     if not placement.chosen:
         return why_no_partition(cluster, action, placement)
-    seconds = placement.demand.minutes * 60
+    seconds = placement.totals.minutes * 60
     if action.checkpoint and action.checkpoint.seconds >= seconds:
         return (
             f"workflow.toml: checkpoint.before of '{action.name}' is "

@@ -8,9 +8,9 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.commands import Command, command_of
 from rowpy.config.launchers import Launcher
-from rowpy.planning.demand import Demand, processes_per_directory
 from rowpy.planning.gpus import Layout, step_gpu_options
 from rowpy.planning.signals import users_signal
+from rowpy.planning.totals import Totals, processes_per_directory
 from rowpy.support.errors import PlanError
 from rowpy.support.text import did_you_mean
 
@@ -30,7 +30,7 @@ def plan_launch(
     cluster: Cluster,
     launchers: dict[str, Launcher],
     action: Action,
-    demand: Demand,
+    totals: Totals,
     layout: Layout | None,
     chained: bool,
 ) -> Launch:
@@ -38,7 +38,7 @@ def plan_launch(
     each = processes_per_directory(action)
     if packed:
         _check_packing(cluster, action, command)
-    processes = each if packed and each else demand.processes
+    processes = each if packed and each else totals.processes
     chosen = _chosen(launchers, action, processes)
     # A job learns only as it starts which of its directories are ready and not yet done.
     may_shrink = chained or (action.products and not command.each_directory)
@@ -52,16 +52,16 @@ def plan_launch(
         if layout and launcher.is_srun and (in_steps or launcher.processes is not None):
             words += step_gpu_options(layout)
             if launcher.gpus_per_process is None:  # the job does not say which GPUs are whose
-                words.append(f"--gpus-per-task={demand.gpus_per_process}")
+                words.append(f"--gpus-per-task={totals.gpus_per_process}")
         for text, figure in [
             (launcher.processes, count),
-            (launcher.threads_per_process, demand.threads),
-            (launcher.gpus_per_process, demand.gpus_per_process),
+            (launcher.threads_per_process, totals.threads),
+            (launcher.gpus_per_process, totals.gpus_per_process),
         ]:
             if text is not None and figure:
                 words.append(f"{text}{figure}")
     has_srun = any(launcher.is_srun for launcher in chosen)
-    step = _step(demand, layout, processes, chosen) if in_steps and not has_srun else None
+    step = _step(totals, layout, processes, chosen) if in_steps and not has_srun else None
     through_srun = in_steps or has_srun or bool(_CALLS_SRUN.search(command.text))
     return Launch(_prefixed(command.text, words), step, through_srun, users_signal(cluster, action))
 
@@ -106,11 +106,11 @@ def _step_options(srun: Launcher, processes: int) -> list[str]:
     return ["--exact", f"--nodes={nodes}", *tasks]
 
 
-def _step(demand: Demand, layout: Layout | None, processes: int, launchers: list[Launcher]) -> str:
-    cpus = processes * (demand.threads or 1)
+def _step(totals: Totals, layout: Layout | None, processes: int, launchers: list[Launcher]) -> str:
+    cpus = processes * (totals.threads or 1)
     step = f"srun --exact --export=ALL --nodes=1 --ntasks=1 --cpus-per-task={cpus}"
-    if demand.gpus_per_process and (processes > 1 or layout):
-        gpus = f"--gpus-per-task={processes * demand.gpus_per_process}"
+    if totals.gpus_per_process and (processes > 1 or layout):
+        gpus = f"--gpus-per-task={processes * totals.gpus_per_process}"
         step = " ".join([step, *step_gpu_options(layout), gpus])
     if any(launcher.processes is not None for launcher in launchers):
         # Seeing these, mpirun would reach for the whole job through srun, and hang.

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rowpy.config.clusters import Partition
-from rowpy.planning.demand import Demand
+from rowpy.planning.totals import Totals
 
 
 class Share(NamedTuple):
@@ -18,73 +18,73 @@ def divide_up(amount: int, divisor: int) -> int:
     return -(-amount // divisor)
 
 
-def offered_memory(partition: Partition, demand: Demand) -> int | None:
-    return partition.memory_per_gpu_mb if demand.gpus else partition.memory_per_cpu_mb
+def offered_memory(partition: Partition, totals: Totals) -> int | None:
+    return partition.memory_per_gpu_mb if totals.gpus else partition.memory_per_cpu_mb
 
 
-def memory_of(partition: Partition, demand: Demand) -> int | None:
+def memory_of(partition: Partition, totals: Totals) -> int | None:
     """For each GPU in a GPU job, else for each CPU."""
-    return demand.memory_mb or offered_memory(partition, demand)
+    return totals.memory_mb or offered_memory(partition, totals)
 
 
-def cpus_per_process(partition: Partition, demand: Demand) -> int:
+def cpus_per_process(partition: Partition, totals: Totals) -> int:
     """Slurm meets a request above its limit of memory per CPU by adding CPUs."""
-    threads, limit = demand.threads or 1, partition.maximum_memory_per_cpu_mb
+    threads, limit = totals.threads or 1, partition.maximum_memory_per_cpu_mb
     if not limit:
         return threads
-    return max(threads, demand.memory_units * divide_up(memory_of(partition, demand) or 0, limit))
+    return max(threads, totals.memory_units * divide_up(memory_of(partition, totals) or 0, limit))
 
 
-def node_shares(partition: Partition, demand: Demand) -> list[Share]:
+def node_shares(partition: Partition, totals: Totals) -> list[Share]:
     stated = [
-        ("CPUs", partition.cpus_per_node, cpus_per_process(partition, demand)),
-        ("GPUs", partition.gpus_per_node, demand.gpus_per_process),
-        ("MB of memory", partition.memory_per_node_mb, _process_memory(partition, demand)),
+        ("CPUs", partition.cpus_per_node, cpus_per_process(partition, totals)),
+        ("GPUs", partition.gpus_per_node, totals.gpus_per_process),
+        ("MB of memory", partition.memory_per_node_mb, _process_memory(partition, totals)),
     ]
     return [Share(unit, node, process) for unit, node, process in stated if node and process]
 
 
-def processes_per_node(partition: Partition, demand: Demand) -> int:
+def processes_per_node(partition: Partition, totals: Totals) -> int:
     """A process cannot be split over nodes, and the scarcest resource sets how many share one."""
-    room = [share.per_node // share.per_process or 1 for share in node_shares(partition, demand)]
-    return min(room, default=demand.processes)
+    room = [share.per_node // share.per_process or 1 for share in node_shares(partition, totals)]
+    return min(room, default=totals.processes)
 
 
-def fewest_nodes(partition: Partition, demand: Demand) -> int:
-    return divide_up(demand.processes, processes_per_node(partition, demand))
+def fewest_nodes(partition: Partition, totals: Totals) -> int:
+    return divide_up(totals.processes, processes_per_node(partition, totals))
 
 
-def nodes_needed(partition: Partition, demand: Demand) -> int | None:
+def nodes_needed(partition: Partition, totals: Totals) -> int | None:
     """None where the partition does not say how large its nodes are."""
-    per_node = _units_per_node(partition, demand)
+    per_node = _units_per_node(partition, totals)
     if per_node is None:
         return None
     if _describes_its_nodes(partition):
-        return fewest_nodes(partition, demand)
-    return divide_up(demand.gpus or demand.cpus, per_node)
+        return fewest_nodes(partition, totals)
+    return divide_up(totals.gpus or totals.cpus, per_node)
 
 
-def takes_all_memory(partition: Partition, demand: Demand) -> bool:
+def takes_all_memory(partition: Partition, totals: Totals) -> bool:
     """Whether the job must ask for whole nodes' memory instead of its own figure.
 
     On a whole node, Slurm multiplies that figure by all of the CPUs or GPUs, which may be too much.
     """
-    units = _units_per_node(partition, demand)
+    units = _units_per_node(partition, totals)
     gets_counted_nodes = partition.whole_nodes and partition.nodes_option
     if not (gets_counted_nodes and partition.memory_per_node_mb and units):
         return False
-    return (memory_of(partition, demand) or 0) * units > partition.memory_per_node_mb
+    return (memory_of(partition, totals) or 0) * units > partition.memory_per_node_mb
 
 
-def _units_per_node(partition: Partition, demand: Demand) -> int | None:
-    return partition.gpus_per_node if demand.gpus else partition.cpus_per_node
+def _units_per_node(partition: Partition, totals: Totals) -> int | None:
+    return partition.gpus_per_node if totals.gpus else partition.cpus_per_node
 
 
-def _process_memory(partition: Partition, demand: Demand) -> int:
-    default = partition.default_memory_per_gpu_mb if demand.gpus else None
-    if figure := memory_of(partition, demand) or default:
-        return figure * demand.memory_units
-    return (partition.default_memory_per_cpu_mb or 0) * (demand.threads or 1)
+def _process_memory(partition: Partition, totals: Totals) -> int:
+    default = partition.default_memory_per_gpu_mb if totals.gpus else None
+    if figure := memory_of(partition, totals) or default:
+        return figure * totals.memory_units
+    return (partition.default_memory_per_cpu_mb or 0) * (totals.threads or 1)
 
 
 def _describes_its_nodes(partition: Partition) -> bool:

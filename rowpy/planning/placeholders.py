@@ -4,14 +4,14 @@ import re
 
 from rowpy.config.actions import Action
 from rowpy.config.commands import command_of, how_to_keep
-from rowpy.selection.inclusion import absent_pointer
-from rowpy.selection.status import Survey
+from rowpy.state.inclusion import absent_pointer
+from rowpy.state.status import State
 from rowpy.support.errors import PlanError, WorkspaceError
 
 
-def shell_values(survey: Survey, action: Action, rows: list[int]) -> list[list[str]]:
+def shell_values(state: State, action: Action, rows: list[int]) -> list[list[str]]:
     """A string without its quotes, anything else as compact JSON."""
-    command, index, lists = command_of(action), survey.index, []
+    command, index, lists = command_of(action), state.index, []
     for pointer in command.pointers:
         column, texts = index.column(pointer), []
         for row in rows:

@@ -7,11 +7,11 @@ from msgspec import Struct, structs
 
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
-from rowpy.planning.demand import Demand
 from rowpy.planning.fit import has_feature, objection
 from rowpy.planning.gpus import Layout, layout_of
 from rowpy.planning.nodes import divide_up, nodes_needed, offered_memory, takes_all_memory
-from rowpy.planning.reasons import verdicts
+from rowpy.planning.reasons import partition_choices
+from rowpy.planning.totals import Totals
 from rowpy.planning.user_options import users_options
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, did_you_mean
@@ -20,7 +20,7 @@ _OTHER_TERMS = "it fits, but takes another account, QOS, constraint, GPU or memo
 
 
 class Placement(Struct, frozen=True):
-    demand: Demand
+    totals: Totals
     """What is asked of Slurm. A packed job may ask for more than it uses, to fill its nodes."""
     chosen: tuple[Partition, ...]
     """Empty if none fits; several where the action offers Slurm a choice."""
@@ -42,22 +42,24 @@ class Placement(Struct, frozen=True):
         return self.offered and (self.overridden or self.offered)
 
 
-def place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
-    placement = _place(cluster, action, demand)
+def place(cluster: Cluster, action: Action, totals: Totals) -> Placement:
+    placement = _place(cluster, action, totals)
     if action.group.parallel and not placement.chosen:
-        for processes in sorted({_filling(partition, demand) for partition in cluster.partition}):
-            padded = _place(cluster, action, structs.replace(demand, processes=processes))
+        for processes in sorted({_filling(partition, totals) for partition in cluster.partition}):
+            padded = _place(cluster, action, structs.replace(totals, processes=processes))
             if padded.chosen:
                 return padded
     return placement
 
 
 def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> str:
-    demand = placement.demand
-    lines = [f"  {v.label}: {v.reason}." for v in verdicts(cluster, demand, placement.reasons)]
+    totals = placement.totals
+    lines = [
+        f"  {v.label}: {v.reason}." for v in partition_choices(cluster, totals, placement.reasons)
+    ]
     return (
         f"No partition of '{cluster.name}' fits a job of '{action.name}' with "
-        f"{counted(demand.cpus, 'CPU')} and {counted(demand.gpus, 'GPU')}:\n"
+        f"{counted(totals.cpus, 'CPU')} and {counted(totals.gpus, 'GPU')}:\n"
         + "\n".join(lines or ["  The cluster has no partitions."])
         + "\nChange the action's resources, needs or group.maximum_size, or name a partition in "
         f"submit_options.{cluster.name}.partition."
@@ -68,7 +70,7 @@ def placement_warnings(action: Action, placement: Placement) -> list[str]:
     found = [
         warning
         for partition in placement.chosen
-        for warning in _partition_warnings(action, partition, placement.demand, placement.layout)
+        for warning in _partition_warnings(action, partition, placement.totals, placement.layout)
     ]
     if _OTHER_TERMS in placement.reasons:
         found.append(
@@ -86,57 +88,57 @@ def placement_warnings(action: Action, placement: Placement) -> list[str]:
 
 
 def _partition_warnings(
-    action: Action, partition: Partition, demand: Demand, layout: Layout | None
+    action: Action, partition: Partition, totals: Totals, layout: Layout | None
 ) -> Iterator[str]:
     for noun, total, multiple in [
-        ("CPU", demand.cpus, partition.warn_cpus_not_multiple_of),
-        ("GPU", demand.gpus, partition.warn_gpus_not_multiple_of),
+        ("CPU", totals.cpus, partition.warn_cpus_not_multiple_of),
+        ("GPU", totals.gpus, partition.warn_gpus_not_multiple_of),
     ]:
         if multiple and (total == 0 or total % multiple):
             yield (
                 f"'{action.name}' asks for {counted(total, noun)}, and partition "
                 f"'{partition.name}' is meant for multiples of {multiple}."
             )
-    offered = offered_memory(partition, demand)
-    if offered and demand.memory_mb and demand.memory_mb < offered:
+    offered = offered_memory(partition, totals)
+    if offered and totals.memory_mb and totals.memory_mb < offered:
         yield (
-            f"'{action.name}' has {action.resources.memory_key} = {demand.memory_mb}, and "
+            f"'{action.name}' has {action.resources.memory_key} = {totals.memory_mb}, and "
             f"partition '{partition.name}' would give it {offered}."
         )
     if layout:
-        yield from _layout_warnings(action, partition, demand, layout)
+        yield from _layout_warnings(action, partition, totals, layout)
         return
-    wish = action.needs.placement if demand.processes > 1 else None
+    wish = action.needs.placement if totals.processes > 1 else None
     if wish == "spread" and partition.maximum_nodes == 1:
         yield f"'{action.name}' cannot spread, because partition '{partition.name}' gives one node."
-    if wish == "pack" and partition.maximum_nodes != 1 and not nodes_needed(partition, demand):
+    if wish == "pack" and partition.maximum_nodes != 1 and not nodes_needed(partition, totals):
         yield (
             f"'{action.name}' is packed only as far as Slurm finds room, because partition "
-            f"'{partition.name}' has no {demand.unit.lower()}s_per_node."
+            f"'{partition.name}' has no {totals.unit.lower()}s_per_node."
         )
 
 
 def _layout_warnings(
-    action: Action, partition: Partition, demand: Demand, layout: Layout
+    action: Action, partition: Partition, totals: Totals, layout: Layout
 ) -> Iterator[str]:
     cause = f"because --{layout.option} in slurm_gpus_per_task does not count for each process"
-    if (gpus := layout.filled(demand).gpus) > demand.gpus and not partition.whole_nodes:
+    if (gpus := layout.filled(totals).gpus) > totals.gpus and not partition.whole_nodes:
         yield (
-            f"'{action.name}' holds {gpus:,} GPUs and uses {demand.gpus:,}: each of its "
+            f"'{action.name}' holds {gpus:,} GPUs and uses {totals.gpus:,}: each of its "
             f"{layout.nodes:,} nodes gets the same number, {cause}."
         )
     if action.needs.placement == "spread":
         yield f"'{action.name}' cannot spread beyond {counted(layout.nodes, 'node')}, {cause}."
     if layout.nodes == 1 and not partition.gpus_per_node and partition.maximum_nodes != 1:
         yield (
-            f"'{action.name}' asks one node for all of its {demand.gpus:,} GPUs, {cause}. "
+            f"'{action.name}' asks one node for all of its {totals.gpus:,} GPUs, {cause}. "
             f"Give partition '{partition.name}' its gpus_per_node, so that a job can span nodes."
         )
 
 
-def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
+def _place(cluster: Cluster, action: Action, totals: Totals) -> Placement:
     partitions, named = cluster.partition, _named(cluster, action)
-    reasons = [_reason(cluster, partition, action, demand, named) for partition in partitions]
+    reasons = [_reason(cluster, partition, action, totals, named) for partition in partitions]
     models = [model.lower() for model in action.needs.gpu_models]
 
     def preference(number: int) -> tuple[int, int]:
@@ -147,10 +149,10 @@ def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
     def terms(partition: Partition) -> tuple[object, ...]:
         """What one script can say only once, whichever partition takes it."""
         suffix = partition.account_suffix if action.options_on(cluster.name).account else None
-        gpu_option = partition.slurm_gpus_per_task if demand.gpus else None
-        gpus = gpu_option, layout_of(cluster, action, partition, demand)
+        gpu_option = partition.slurm_gpus_per_task if totals.gpus else None
+        gpus = gpu_option, layout_of(cluster, action, partition, totals)
         nodes = partition.constraint, partition.avoid
-        return suffix, partition.qos, nodes, gpus, takes_all_memory(partition, demand)
+        return suffix, partition.qos, nodes, gpus, takes_all_memory(partition, totals)
 
     chosen: list[Partition] = []
     for number in sorted((n for n, reason in enumerate(reasons) if not reason), key=preference):
@@ -162,12 +164,12 @@ def _place(cluster: Cluster, action: Action, demand: Demand) -> Placement:
         else:
             chosen.append(partition)
     return Placement(
-        demand,
+        totals,
         tuple(chosen),
         tuple(reasons),
-        _preferred(cluster, action, demand, chosen),
+        _preferred(cluster, action, totals, chosen),
         users_options(cluster, action).get("partition"),
-        layout_of(cluster, action, chosen[0], demand) if chosen else None,
+        layout_of(cluster, action, chosen[0], totals) if chosen else None,
     )
 
 
@@ -190,18 +192,18 @@ def _named(cluster: Cluster, action: Action) -> list[str]:
 
 
 def _reason(
-    cluster: Cluster, partition: Partition, action: Action, demand: Demand, named: list[str]
+    cluster: Cluster, partition: Partition, action: Action, totals: Totals, named: list[str]
 ) -> str | None:
     if named and partition.name not in named:
         return f"the action names only {', '.join(named)}"
-    if reason := objection(partition, demand, action.needs):
+    if reason := objection(partition, totals, action.needs):
         return reason
-    layout = layout_of(cluster, action, partition, demand)
+    layout = layout_of(cluster, action, partition, totals)
     if layout and (
-        reason := objection(partition, layout.filled(demand), action.needs, layout.nodes)
+        reason := objection(partition, layout.filled(totals), action.needs, layout.nodes)
     ):
         return f"{reason}, as --{layout.option} gives each node the same number of GPUs"
-    if action.group.parallel and takes_all_memory(partition, demand):
+    if action.group.parallel and takes_all_memory(partition, totals):
         return "it gives whole nodes, which packed directories cannot share at this memory figure"
     if partition.prevent_auto_select and not named:
         return "it fits, but is used only when an action names it"
@@ -209,7 +211,7 @@ def _reason(
 
 
 def _preferred(
-    cluster: Cluster, action: Action, demand: Demand, chosen: list[Partition]
+    cluster: Cluster, action: Action, totals: Totals, chosen: list[Partition]
 ) -> tuple[str, ...]:
     """sbatch refuses a preference that the partition can never meet, so those are left out."""
     if not action.needs.prefer:
@@ -219,7 +221,7 @@ def _preferred(
     entries = [
         partition
         for partition in cluster.partition
-        if partition.name in names and not objection(partition, demand, action.needs)
+        if partition.name in names and not objection(partition, totals, action.needs)
     ]
     kept = []
     for feature in action.needs.prefer:
@@ -233,13 +235,13 @@ def _preferred(
     return tuple(kept)
 
 
-def _filling(partition: Partition, demand: Demand) -> int:
+def _filling(partition: Partition, totals: Totals) -> int:
     """The fewest processes, no fewer than the job's, that meet the partition's multiples."""
     step = 1
     for multiple, each in [
-        (partition.require_cpus_multiple_of, demand.threads or 1),
-        (partition.require_gpus_multiple_of, demand.gpus_per_process),
+        (partition.require_cpus_multiple_of, totals.threads or 1),
+        (partition.require_gpus_multiple_of, totals.gpus_per_process),
     ]:
         if multiple and each:
             step = lcm(step, lcm(multiple, each) // each)
-    return divide_up(demand.processes, step) * step
+    return divide_up(totals.processes, step) * step

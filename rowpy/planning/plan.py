@@ -11,13 +11,13 @@ from rowpy.config.launchers import Launcher
 from rowpy.config.workflow import Workflow
 from rowpy.planning.jobs import Job, Planner
 from rowpy.planning.prices import tidy
-from rowpy.selection.choice import Choice
-from rowpy.selection.status import Survey
+from rowpy.state.choice import Choice
+from rowpy.state.status import State
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, figure, some
 
 
-class Manner(Struct, frozen=True):
+class PlanOptions(Struct, frozen=True):
     """How jobs are sent and how they behave, apart from which they are."""
 
     chain: bool = False
@@ -31,10 +31,10 @@ class Plan(Struct, frozen=True):
     workflow: Workflow
     cluster: Cluster
     launchers: dict[str, Launcher]
-    manner: Manner
+    options: PlanOptions
     jobs: list[Job]
     warnings: list[str]
-    survey: Survey
+    state: State
     """What the plan was made from."""
     left_out: list[str] = field(default_factory=list)
     """For each submit_whole group that is not whole, what it lacks."""
@@ -45,26 +45,26 @@ class Plan(Struct, frozen=True):
 
 
 def make_plan(
-    survey: Survey,
+    state: State,
     cluster: Cluster,
     launchers: dict[str, Launcher],
-    manner: Manner,
+    options: PlanOptions,
     choices: Iterator[Choice],
     limit: int | None = None,
 ) -> Plan:
-    planner = Planner(cluster, launchers, manner.chain)
-    jobs = [planner.job(survey, action, rows) for action, rows in islice(choices, limit)]
-    warnings = [*planner.warnings, *_reruns(survey, jobs)]
-    return Plan(survey.workflow, cluster, launchers, manner, jobs, warnings, survey)
+    planner = Planner(cluster, launchers, options.chain)
+    jobs = [planner.job(state, action, rows) for action, rows in islice(choices, limit)]
+    warnings = [*planner.warnings, *_reruns(state, jobs)]
+    return Plan(state.workflow, cluster, launchers, options, jobs, warnings, state)
 
 
 def known_cost(jobs: list[Job]) -> float:
-    return tidy(fsum(job.shape.maximum_cost or 0 for job in jobs))
+    return tidy(fsum(job.kind.maximum_cost or 0 for job in jobs))
 
 
 def total_cost(jobs: list[Job]) -> float | None:
     """None if any job's cost is unknown."""
-    return None if any(job.shape.maximum_cost is None for job in jobs) else known_cost(jobs)
+    return None if any(job.kind.maximum_cost is None for job in jobs) else known_cost(jobs)
 
 
 def is_within(budget: float, jobs: list[Job]) -> bool:
@@ -74,7 +74,7 @@ def is_within(budget: float, jobs: list[Job]) -> bool:
 
 def require_known_cost(jobs: list[Job], cluster: Cluster) -> None:
     if total_cost(jobs) is None:
-        unpriced = dict.fromkeys(j.shape.action.name for j in jobs if j.shape.maximum_cost is None)
+        unpriced = dict.fromkeys(j.kind.action.name for j in jobs if j.kind.maximum_cost is None)
         raise PlanError(
             f"The cost of {some(list(unpriced))} on '{cluster.name}' is unknown, so a budget "
             "cannot be kept. Give the partition a price and leave its options to rowpy, "
@@ -102,17 +102,17 @@ def priced_at_most(amount: float, cluster: Cluster) -> str:
     return priced(ceil(tidy(amount * scale)) / scale, cluster)
 
 
-def _reruns(survey: Survey, jobs: list[Job]) -> Iterator[str]:
+def _reruns(state: State, jobs: list[Job]) -> Iterator[str]:
     retried: dict[str, list[str]] = {}
     for job in jobs:
         if job.attempts:
-            retried.setdefault(job.shape.action.name, []).extend(job.attempts)
+            retried.setdefault(job.kind.action.name, []).extend(job.attempts)
     for name, directories in retried.items():
-        index, marks = survey.index, survey.marks(name)
+        index, marks = state.index, state.marks(name)
         failed = index.rows_of([d for d in directories if marks[d].failed])
-        if rows := failed & index.having(survey.workflow.named(name)[0].product_paths):
+        if rows := failed & index.having(state.workflow.named(name)[0].product_paths):
             yield (
                 f"'{name}' runs again on {counted(rows.bit_count(), 'directory')} whose products "
-                f"exist, because the last run failed: {some(survey.names_of(rows))}. "
+                f"exist, because the last run failed: {some(state.names_of(rows))}. "
                 "To keep those products instead, use `rowpy clean --failed`."
             )

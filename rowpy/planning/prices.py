@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
-from rowpy.planning.demand import Demand
 from rowpy.planning.nodes import cpus_per_process, divide_up, fewest_nodes, nodes_needed
 from rowpy.planning.placement import Placement
-from rowpy.planning.sbatch_options import node_range, settled_demand
+from rowpy.planning.sbatch_options import node_range, settled_totals
+from rowpy.planning.totals import Totals
 from rowpy.planning.user_options import users_options
 
 # With one of these among the user's own options, the job is not the one that rowpy priced.
@@ -50,7 +50,7 @@ def units_held(cluster: Cluster, action: Action, placement: Placement) -> int:
 
     `demand.may_hold_more` must be true wherever this is more than the action asks for.
     """
-    demand = placement.demand
+    totals = placement.totals
     held = [
         _allocation(cluster, action, placement, partition)
         for partition in placement.chosen
@@ -58,7 +58,7 @@ def units_held(cluster: Cluster, action: Action, placement: Placement) -> int:
         or partition.whole_nodes
         or "exclusive" in users_options(cluster, action)
     ]
-    return max([demand.units, *((each.gpus if demand.gpus else each.cpus) or 0 for each in held)])
+    return max([totals.units, *((each.gpus if totals.gpus else each.cpus) or 0 for each in held)])
 
 
 def charge(cluster: Cluster, per_hour: float | None, seconds: float) -> float | None:
@@ -98,16 +98,16 @@ def _price(cluster: Cluster, partition: Partition, allocation: Allocation) -> fl
 def _allocation(
     cluster: Cluster, action: Action, placement: Placement, partition: Partition
 ) -> Allocation:
-    demand, given = settled_demand(placement), users_options(cluster, action)
+    totals, given = settled_totals(placement), users_options(cluster, action)
     if placement.layout:
-        demand = placement.layout.filled(demand)
+        totals = placement.layout.filled(totals)
     is_whole = "exclusive" in given or _gives_whole_nodes(partition)
     nodes = _most_nodes(cluster, action, placement, partition, is_whole)
-    asked = demand.memory_mb if cluster.memory_option else None
-    cpus = demand.processes * _cpus_for_process(partition, demand, given)
+    asked = totals.memory_mb if cluster.memory_option else None
+    cpus = totals.processes * _cpus_for_process(partition, totals, given)
     if not is_whole:
-        megabytes = _memory(partition, demand, asked, cpus, nodes or demand.processes)
-        return Allocation(cpus, demand.gpus, megabytes / 1024, nodes)
+        megabytes = _memory(partition, totals, asked, cpus, nodes or totals.processes)
+        return Allocation(cpus, totals.gpus, megabytes / 1024, nodes)
     if nodes is None:
         return Allocation(None, None, None, None)
     node_cpus, node_gpus = partition.cpus_per_node, partition.gpus_per_node
@@ -116,12 +116,12 @@ def _allocation(
         each = max(partition.memory_per_node_mb, partition.default_memory_per_node_mb or 0)
         megabytes = nodes * each
     else:
-        megabytes = _memory(partition, demand, asked, cpus, nodes)
+        megabytes = _memory(partition, totals, asked, cpus, nodes)
     # A file in row's terms implies whole nodes, but gives the size only of the resource it counts.
     is_stated = partition.whole_nodes or "exclusive" in given
     return Allocation(
         cpus=None if is_stated and not node_cpus else cpus,
-        gpus=None if demand.gpus and not node_gpus else max(demand.gpus, nodes * (node_gpus or 0)),
+        gpus=None if totals.gpus and not node_gpus else max(totals.gpus, nodes * (node_gpus or 0)),
         gigabytes=megabytes / 1024,
         nodes=nodes,
     )
@@ -130,33 +130,33 @@ def _allocation(
 def _most_nodes(
     cluster: Cluster, action: Action, placement: Placement, partition: Partition, is_whole: bool
 ) -> int | None:
-    demand, asked = settled_demand(placement), node_range(cluster, action, placement)
-    if 1 in (partition.maximum_nodes, demand.processes):
+    totals, asked = settled_totals(placement), node_range(cluster, action, placement)
+    if 1 in (partition.maximum_nodes, totals.processes):
         return 1
     if asked and (asked[0] == asked[1] or action.needs.placement == "spread"):
         return asked[1]
     scatters = _SCATTERING.intersection(users_options(cluster, action))
-    if is_whole and not scatters and nodes_needed(partition, demand):
+    if is_whole and not scatters and nodes_needed(partition, totals):
         # No node is partly taken, so Slurm uses no more of them than it must.
-        return max(fewest_nodes(partition, demand), asked[0] if asked else 1)
+        return max(fewest_nodes(partition, totals), asked[0] if asked else 1)
     return asked[1] if asked else None
 
 
-def _cpus_for_process(partition: Partition, demand: Demand, given: dict[str, str]) -> int:
-    cpus, multiple = cpus_per_process(partition, demand), partition.charged_cpus_multiple_of or 1
-    if not demand.threads:
-        cpus = max(cpus, (demand.gpus_per_process or 0) * (partition.default_cpus_per_gpu or 0))
+def _cpus_for_process(partition: Partition, totals: Totals, given: dict[str, str]) -> int:
+    cpus, multiple = cpus_per_process(partition, totals), partition.charged_cpus_multiple_of or 1
+    if not totals.threads:
+        cpus = max(cpus, (totals.gpus_per_process or 0) * (partition.default_cpus_per_gpu or 0))
     cores = cpus if _ONE_THREAD_PER_CORE.intersection(given) else divide_up(cpus, multiple)
     return cores * multiple
 
 
-def _memory(partition: Partition, demand: Demand, asked: int | None, cpus: int, nodes: int) -> int:
-    if asked and demand.gpus:
-        return asked * demand.gpus
+def _memory(partition: Partition, totals: Totals, asked: int | None, cpus: int, nodes: int) -> int:
+    if asked and totals.gpus:
+        return asked * totals.gpus
     if asked:
         return min(asked, partition.maximum_memory_per_cpu_mb or asked) * cpus
-    if demand.gpus and partition.default_memory_per_gpu_mb:
-        return partition.default_memory_per_gpu_mb * demand.gpus
+    if totals.gpus and partition.default_memory_per_gpu_mb:
+        return partition.default_memory_per_gpu_mb * totals.gpus
     return max(
         (partition.default_memory_per_cpu_mb or 0) * cpus,
         (partition.default_memory_per_node_mb or 0) * nodes,

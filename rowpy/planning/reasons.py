@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from rowpy.config.clusters import Cluster, Partition
-from rowpy.planning.demand import Demand
 from rowpy.planning.fit import is_for_other_jobs
+from rowpy.planning.totals import Totals
 from rowpy.support.text import counted
 
 Entry = tuple[Partition, str | None]
@@ -19,7 +19,7 @@ _TRAITS: list[Callable[[Partition], object]] = [
 ]
 
 
-class PartitionVerdict(Struct, frozen=True):
+class PartitionChoice(Struct, frozen=True):
     name: str
     label: str
     """The name, with what sets this entry apart from others of that name."""
@@ -27,26 +27,26 @@ class PartitionVerdict(Struct, frozen=True):
     reason: str | None
 
 
-def verdicts(
-    cluster: Cluster, demand: Demand, reasons: Sequence[str | None]
-) -> list[PartitionVerdict]:
+def partition_choices(
+    cluster: Cluster, totals: Totals, reasons: Sequence[str | None]
+) -> list[PartitionChoice]:
     by_name: dict[str, list[Entry]] = {}
     for partition, reason in zip(cluster.partition, reasons):
         by_name.setdefault(partition.name, []).append((partition, reason))
     found = []
     for name, entries in by_name.items():
-        telling = _telling(entries, demand)
+        telling = _telling(entries, totals)
         labels = _labels(name, [partition for partition, _ in telling])
         found += [
-            PartitionVerdict(name, label, reason is None, reason)
+            PartitionChoice(name, label, reason is None, reason)
             for label, (_, reason) in zip(labels, telling)
         ]
     return found
 
 
-def _telling(entries: list[Entry], demand: Demand) -> list[Entry]:
+def _telling(entries: list[Entry], totals: Totals) -> list[Entry]:
     """One entry for each different outcome, among those meant for this sort of job."""
-    entries = [entry for entry in entries if not is_for_other_jobs(entry[0], demand)] or entries
+    entries = [entry for entry in entries if not is_for_other_jobs(entry[0], totals)] or entries
     for place, (chosen, reason) in enumerate(entries):
         if reason is None:  # later entries never had their turn, unless their GPU is another
             rivals = [entry for entry in entries[place:] if entry[0].gpu_model != chosen.gpu_model]

@@ -7,9 +7,9 @@ from math import ceil
 from rowpy.config.actions import Action
 from rowpy.ledger.entries import Mark, Request
 
-MISHAPS = frozenset({"node failure", "preempted", "lost"})
+ACCIDENTS = frozenset({"node failure", "preempted", "lost"})
 """Ends that are no fault of the job's."""
-_RETRIED = MISHAPS | {"out of memory", "time limit", "no products", "checkpoint"}
+_RETRIED = ACCIDENTS | {"out of memory", "time limit", "no products", "checkpoint"}
 
 
 def next_attempt(mark: Mark | None) -> int:

@@ -6,11 +6,11 @@ from msgspec import structs
 
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
-from rowpy.planning.demand import Demand
 from rowpy.planning.directives import directive, options_in
 from rowpy.planning.gpus import gpu_options
 from rowpy.planning.nodes import divide_up, memory_of, nodes_needed, takes_all_memory
 from rowpy.planning.placement import Placement
+from rowpy.planning.totals import Totals
 from rowpy.planning.user_options import users_options
 
 CHECKPOINT_NOTICE = "USR1"
@@ -19,19 +19,19 @@ CHECKPOINT_NOTICE = "USR1"
 
 def sbatch_options(cluster: Cluster, action: Action, placement: Placement) -> list[str]:
     """In order, so that the cluster's options and then the user's override rowpy's."""
-    demand, first, own = placement.demand, placement.chosen[0], action.options_on(cluster.name)
+    totals, first, own = placement.totals, placement.chosen[0], action.options_on(cluster.name)
     lines = [directive("partition", placement.offered)] if cluster.partition_option else []
     if placement.layout and action.group.parallel:
         # Else newer Slurm evens out the CPUs, and a directory may find its GPUs but too few CPUs.
-        demand = placement.layout.filled(demand)
-    lines.append(directive("ntasks", demand.processes))
-    if demand.threads:
-        lines.append(directive("cpus-per-task", demand.threads))
-    gpus = gpu_options(cluster, first, demand, placement.layout)
+        totals = placement.layout.filled(totals)
+    lines.append(directive("ntasks", totals.processes))
+    if totals.threads:
+        lines.append(directive("cpus-per-task", totals.threads))
+    gpus = gpu_options(cluster, first, totals, placement.layout)
     lines += gpus
     lines += _node_options(cluster, action, placement)
     lines += _memory_options(cluster, placement)
-    lines.append(directive("time", demand.minutes))
+    lines.append(directive("time", totals.minutes))
     if first.qos:
         lines.append(directive("qos", first.qos))
     lines += _wishes(action)
@@ -43,22 +43,22 @@ def sbatch_options(cluster: Cluster, action: Action, placement: Placement) -> li
 
 
 def requested_memory(cluster: Cluster, placement: Placement) -> int | None:
-    return settled_demand(placement).memory_mb if cluster.memory_option else None
+    return settled_totals(placement).memory_mb if cluster.memory_option else None
 
 
-def settled_demand(placement: Placement) -> Demand:
+def settled_totals(placement: Placement) -> Totals:
     """With the one memory figure that goes to all of the chosen partitions."""
-    figures = [memory_of(partition, placement.demand) for partition in placement.chosen]
-    return structs.replace(placement.demand, memory_mb=min(filter(None, figures), default=None))
+    figures = [memory_of(partition, placement.totals) for partition in placement.chosen]
+    return structs.replace(placement.totals, memory_mb=min(filter(None, figures), default=None))
 
 
 def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[int, int] | None:
     """The fewest and most nodes to ask for; None leaves it to Slurm."""
     if placement.layout:
         return placement.layout.nodes, placement.layout.nodes
-    demand, chosen, wish = settled_demand(placement), placement.chosen, action.needs.placement
-    counts = [count for partition in chosen if (count := nodes_needed(partition, demand))]
-    allowed = min(demand.processes, *(p.maximum_nodes or demand.processes for p in chosen))
+    totals, chosen, wish = settled_totals(placement), placement.chosen, action.needs.placement
+    counts = [count for partition in chosen if (count := nodes_needed(partition, totals))]
+    allowed = min(totals.processes, *(p.maximum_nodes or totals.processes for p in chosen))
     if len(counts) < len(chosen):
         fewest, most = max(partition.minimum_nodes or 1 for partition in chosen), allowed
         is_wanted = wish == "spread" or (wish == "pack" and allowed == 1)
@@ -82,14 +82,14 @@ def _node_options(cluster: Cluster, action: Action, placement: Placement) -> lis
 
 
 def _memory_options(cluster: Cluster, placement: Placement) -> list[str]:
-    demand, memory = placement.demand, requested_memory(cluster, placement)
+    totals, memory = placement.totals, requested_memory(cluster, placement)
     if memory is None:
         return []
-    if takes_all_memory(placement.chosen[0], demand):
+    if takes_all_memory(placement.chosen[0], totals):
         return [directive("mem", 0)]  # all of each node's memory; --nodes asks for enough of them
-    if demand.gpus and cluster.gpu_option:
+    if totals.gpus and cluster.gpu_option:
         return [directive("mem-per-gpu", f"{memory}M")]
-    per_cpu = divide_up(memory * demand.memory_units, demand.threads or 1)
+    per_cpu = divide_up(memory * totals.memory_units, totals.threads or 1)
     return [directive("mem-per-cpu", f"{per_cpu}M")]
 
 

@@ -11,8 +11,8 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.durations import MINUTE, format_duration
 from rowpy.ledger.entries import Result
-from rowpy.planning.demand import demand_of, walltime_adds_up
 from rowpy.planning.placement import place
+from rowpy.planning.totals import totals_of, walltime_adds_up
 from rowpy.reports.measurements import Measured
 from rowpy.support.text import counted
 
@@ -46,8 +46,8 @@ def advise(cluster: Cluster, action: Action, jobs: list[Measured]) -> Advice:
     lines = [f"resources.{key} = {figure}" for key, figure in figures.items() if figure]
     notes = adviser.notes(cluster.scheduler == "slurm")
     if lines and cluster.scheduler == "slurm":
-        demand = demand_of(action, max(len(m.job.directories) for m in jobs), seconds, memory)
-        if not place(cluster, action, replace(demand, threads=threads or demand.threads)).chosen:
+        totals = totals_of(action, max(len(m.job.directories) for m in jobs), seconds, memory)
+        if not place(cluster, action, replace(totals, threads=threads or totals.threads)).chosen:
             notes.append(
                 f"No partition of '{cluster.name}' would take the suggested figures. "
                 "Make the groups smaller, or give a job more CPUs."
@@ -100,13 +100,13 @@ class _Adviser:
         wanted = _round_up_seconds(need if in_turn else max(need, MINUTE))
         # Slurm counts in minutes, so what matters is what a whole job would ask for.
         size = max(len(m.job.directories) for m in self._alike)
-        now, then = (demand_of(self._action, size, s).minutes for s in (walltime.seconds, wanted))
+        now, then = (totals_of(self._action, size, s).minutes for s in (walltime.seconds, wanted))
         return None if WORTH_LOWERING * now < then <= now else wanted
 
     def memory_mb(self, threads: int | None) -> int | None:
         """With fewer `threads`, each CPU needs a larger share of the same memory."""
-        demand = demand_of(self._action, 1)
-        written, units = demand.memory_mb, demand.memory_units
+        totals = totals_of(self._action, 1)
+        written, units = totals.memory_mb, totals.memory_units
         asked = written or (self._alike[-1].job.request.memory_mb if self._alike else None)
         if not asked:
             return None
@@ -167,10 +167,10 @@ class _Adviser:
 
     def _is_alike(self, measured: Measured) -> bool:
         job = measured.job
-        demand = demand_of(self._action, len(job.directories))
+        totals = totals_of(self._action, len(job.directories))
         if self._action.group.parallel:  # a packed job may ask for more, to fill its nodes
-            return demand.cpus <= job.request.cpus and demand.gpus <= job.request.gpus
-        return (demand.cpus, demand.gpus) == (job.request.cpus, job.request.gpus)
+            return totals.cpus <= job.request.cpus and totals.gpus <= job.request.gpus
+        return (totals.cpus, totals.gpus) == (job.request.cpus, job.request.gpus)
 
 
 def _round_up_seconds(seconds: float) -> int:

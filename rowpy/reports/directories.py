@@ -8,15 +8,15 @@ from typing import Any
 from msgspec import Struct
 
 from rowpy.config.conditions import split_pointer
-from rowpy.execution.context import Context
-from rowpy.execution.surveying import Scope, survey
 from rowpy.ledger.entries import Mark
-from rowpy.selection.groups import form_groups
-from rowpy.selection.inclusion import absent_pointer
-from rowpy.selection.status import STATUSES, Survey
+from rowpy.state.groups import form_groups
+from rowpy.state.inclusion import absent_pointer
+from rowpy.state.status import STATUSES, State
 from rowpy.support import bits, files
 from rowpy.support.errors import ConfigError
 from rowpy.support.text import did_you_mean
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import Scope, read_state
 
 FILTERS = (*STATUSES, "failed")
 
@@ -41,31 +41,31 @@ class Directory(Struct, frozen=True):
 class Listing(Struct, frozen=True):
     """In columns, because a listing may have a million rows."""
 
-    survey: Survey
+    state: State
     action: str | None
     rows: list[int]
     group_sizes: list[int]
 
     def names(self) -> list[str]:
-        return list(map(self.survey.index.names.__getitem__, self.rows))
+        return list(map(self.state.index.names.__getitem__, self.rows))
 
     def statuses(self) -> list[str]:
-        found = [""] * self.survey.index.count
-        for action in self.survey.workflow.named(self.action) if self.action else ():
-            standing = self.survey.standing(action)
+        found = [""] * self.state.index.count
+        for action in self.state.workflow.named(self.action) if self.action else ():
+            statuses = self.state.statuses(action)
             for status in STATUSES:
-                for row in bits.members(getattr(standing, status)):
+                for row in bits.members(getattr(statuses, status)):
                     found[row] = status
         return [found[row] for row in self.rows]
 
     def holders(self) -> dict[str, str]:
-        return {name: job.label for name, job in self.survey.holders(self.action or "").items()}
+        return {name: job.label for name, job in self.state.holders(self.action or "").items()}
 
     def marks(self) -> dict[str, Mark]:
         """For the directories whose last run failed, or left them without their products."""
         if self.action is None:
             return {}
-        found, index = self.survey, self.survey.index
+        found, index = self.state, self.state.index
         marks = {
             n: mark for n, mark in found.marks(self.action).items() if mark.result != "succeeded"
         }
@@ -78,7 +78,7 @@ class Listing(Struct, frozen=True):
 
     def texts(self, pointer: str) -> list[str]:
         """Each row's value as JSON."""
-        column = self.survey.index.column(pointer)
+        column = self.state.index.column(pointer)
         texts = [text.decode() for text in column.texts]
         return [texts[code] for code in self._codes(pointer)]
 
@@ -86,12 +86,12 @@ class Listing(Struct, frozen=True):
         import json
 
         # Decoded for each row, so that no two rows share a mutable value.
-        texts = self.survey.index.column(pointer).texts
+        texts = self.state.index.column(pointer).texts
         decoded: list[Any] = json.loads(b"[%s]" % b",".join(texts[c] for c in self._codes(pointer)))
         return decoded
 
     def records(self, values: list[Any]) -> list[Directory]:
-        names, workflow = self.names(), self.survey.workflow
+        names, workflow = self.names(), self.state.workflow
         folder = os.path.normpath(workflow.workspace_folder)
         if self.action is None:
             return [
@@ -110,7 +110,7 @@ class Listing(Struct, frozen=True):
         return records
 
     def _codes(self, pointer: str) -> list[int]:
-        index = self.survey.index
+        index = self.state.index
         codes = list(map(index.column(pointer).codes.__getitem__, self.rows))
         if 0 in codes:
             raise absent_pointer(index, self.rows[codes.index(0)], pointer, "--value")
@@ -127,14 +127,14 @@ def list_directories(
 ) -> Listing:
     _check(action, filters, pointers)
     actions = context.workflow.named(action) if action is not None else []
-    found = survey(context, scope, pointers)
+    found = read_state(context, scope, pointers)
     if action is None:
         return Listing(found, None, bits.members(found.scope), [found.scope.bit_count()])
     groups = []
     for each in actions:
-        standing, rows = found.standing(each), 0
+        statuses, rows = found.statuses(each), 0
         for status in filters or STATUSES:
-            rows |= getattr(standing, status)
+            rows |= getattr(statuses, status)
         groups.append(form_groups(found.index, each, rows))
     shown = list(islice(chain.from_iterable(groups), most_groups))
     found.index.memo.save()

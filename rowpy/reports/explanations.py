@@ -4,22 +4,22 @@ from msgspec import Struct
 
 from rowpy.config.actions import Action, Needs
 from rowpy.config.durations import format_duration
-from rowpy.execution.context import Context
-from rowpy.execution.surveying import Scope, directory_name, survey
 from rowpy.planning import retries
-from rowpy.planning.demand import Demand, demand_of
 from rowpy.planning.jobs import Planner
-from rowpy.planning.reasons import PartitionVerdict, verdicts
+from rowpy.planning.reasons import PartitionChoice, partition_choices
+from rowpy.planning.totals import Totals, totals_of
 from rowpy.reports.directories import describe_result
-from rowpy.selection.choice import PartialGroup, groups_within
-from rowpy.selection.gaps import find_gaps
-from rowpy.selection.inclusion import meeting
-from rowpy.selection.status import STATUSES, Survey
+from rowpy.state.choice import PartialGroup, groups_within
+from rowpy.state.gaps import find_gaps
+from rowpy.state.inclusion import meeting
+from rowpy.state.status import STATUSES, State
 from rowpy.support.errors import WorkspaceError
 from rowpy.support.text import counted, did_you_mean, some
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import Scope, directory_name, read_state
 
 
-class DirectoryVerdict(Struct, frozen=True):
+class DirectoryStatus(Struct, frozen=True):
     name: str
     status: str
     """One of the four statuses, or "excluded"."""
@@ -31,47 +31,47 @@ class Explanation(Struct, frozen=True):
     group_size: int
     needs: str
     partition: str | None
-    partitions: list[PartitionVerdict]
+    partitions: list[PartitionChoice]
     left_out: list[str]
     """For each submit_whole group that submit would leave out, what it lacks."""
-    directory: DirectoryVerdict | None
+    directory: DirectoryStatus | None
 
 
 def explain(context: Context, name: str, directory: str | None) -> list[Explanation]:
     """One for each action of that name; with a directory, for those that include it if any does."""
-    actions, found, row = context.workflow.named(name), survey(context, Scope()), None
+    actions, found, row = context.workflow.named(name), read_state(context, Scope()), None
     if directory is not None:
         row = found.index.row_of(directory_name(context, directory))
         if row is None:
             hint = did_you_mean(directory, found.index.names) if found.index.count < 5000 else ""
             raise WorkspaceError(f"'{directory}' is not a directory of the workspace.{hint}")
-        actions = [a for a in actions if found.standing(a, 1 << row).included] or actions
+        actions = [a for a in actions if found.statuses(a, 1 << row).included] or actions
     return [_explain(context, found, action, row) for action in actions]
 
 
-def _explain(context: Context, found: Survey, action: Action, row: int | None) -> Explanation:
+def _explain(context: Context, found: State, action: Action, row: int | None) -> Explanation:
     group = _typical_group(found, action, row)
     size, known = max(1, len(group)), found.marks(action.name)
     marks = [known[name] for name in (found.index.names[r] for r in group) if name in known]
     planner = Planner(context.cluster, {}, chained=False)
     raised = planner.allowed(action, size, *retries.wanted_figures(action, marks))
-    placement = planner.placement(action, demand_of(action, size, *raised))
-    partial = groups_within(found, action, found.standing(action).eligible)[1]
+    placement = planner.placement(action, totals_of(action, size, *raised))
+    partial = groups_within(found, action, found.statuses(action).eligible)[1]
     return Explanation(
         action.name,
         size,
-        _needs_line(action, placement.demand),
+        _needs_line(action, placement.totals),
         placement.name,
-        verdicts(context.cluster, placement.demand, placement.reasons),
+        partition_choices(context.cluster, placement.totals, placement.reasons),
         [group.reason for group in partial],
-        None if row is None else _directory_verdict(found, action, row, partial),
+        None if row is None else _directory_status(found, action, row, partial),
     )
 
 
-def _typical_group(found: Survey, action: Action, row: int | None) -> list[int]:
+def _typical_group(found: State, action: Action, row: int | None) -> list[int]:
     """The directory's group, or else the one that would be submitted first."""
-    standing = found.standing(action)
-    for rows in (standing.eligible, standing.eligible | standing.waiting, standing.included):
+    statuses = found.statuses(action)
+    for rows in (statuses.eligible, statuses.eligible | statuses.waiting, statuses.included):
         if row is None or rows >> row & 1:
             for group in groups_within(found, action, rows)[0]:
                 if row is None or row in group:
@@ -79,14 +79,14 @@ def _typical_group(found: Survey, action: Action, row: int | None) -> list[int]:
     return []
 
 
-def _needs_line(action: Action, demand: Demand) -> str:
+def _needs_line(action: Action, totals: Totals) -> str:
     needs = action.needs
-    parts = [counted(demand.processes, "process"), counted(demand.cpus, "CPU")]
-    if (kind := _kind_of_gpu(needs)) or demand.gpus:
-        parts.append(counted(demand.gpus, "GPU") + kind)
-    if demand.memory_mb:
-        parts.append(f"{demand.memory_mb:,} MB per {demand.unit}")
-    parts.append(format_duration(demand.seconds))
+    parts = [counted(totals.processes, "process"), counted(totals.cpus, "CPU")]
+    if (kind := _kind_of_gpu(needs)) or totals.gpus:
+        parts.append(counted(totals.gpus, "GPU") + kind)
+    if totals.memory_mb:
+        parts.append(f"{totals.memory_mb:,} MB per {totals.unit}")
+    parts.append(format_duration(totals.seconds))
     if needs.minimum_node_memory_mb:
         parts.append(f"nodes of at least {needs.minimum_node_memory_mb:,} MB")
     if needs.architecture:
@@ -106,18 +106,18 @@ def _kind_of_gpu(needs: Needs) -> str:
     return f" ({', '.join(wishes)})" if wishes else ""
 
 
-def _directory_verdict(
-    found: Survey, action: Action, row: int, partial: list[PartialGroup]
-) -> DirectoryVerdict:
-    name, standing = found.index.names[row], found.standing(action, 1 << row)
-    if not standing.included:
-        return DirectoryVerdict(name, "excluded", _exclusions(found, action, row))
-    status = next(status for status in STATUSES if getattr(standing, status))
+def _directory_status(
+    found: State, action: Action, row: int, partial: list[PartialGroup]
+) -> DirectoryStatus:
+    name, statuses = found.index.names[row], found.statuses(action, 1 << row)
+    if not statuses.included:
+        return DirectoryStatus(name, "excluded", _exclusions(found, action, row))
+    status = next(status for status in STATUSES if getattr(statuses, status))
     reasons = [_progress(found, action.name, row)]
     for previous in action.previous_actions if status == "waiting" else ():
         if not found.completed(previous) >> row & 1:
             reasons.append(f"it waits for '{previous}': {_progress(found, previous, row)}")
-    alone = Survey(found.workflow, found.index, found.activity, 1 << row)
+    alone = State(found.workflow, found.index, found.activity, 1 << row)
     for gap in find_gaps(alone, [action], filters=True):
         if gap.is_filter:
             cause = f"'{gap.name}' does not include it"
@@ -127,13 +127,13 @@ def _directory_verdict(
         reasons.append(f"it will wait for ever, because {cause}: {'; '.join(unmet)}")
     if status == "eligible":
         reasons += (f"submit leaves it out: {g.reason}" for g in partial if row in g.rows)
-    return DirectoryVerdict(name, status, reasons)
+    return DirectoryStatus(name, status, reasons)
 
 
-def _progress(found: Survey, name: str, row: int) -> str:
+def _progress(found: State, name: str, row: int) -> str:
     directory, products = found.index.names[row], found.workflow.named(name)[0].product_paths
     if job := found.holders(name).get(directory):
-        if not job.evidence.live:
+        if not job.facts.live:
             return f"job {job.label} has just ended, and its products get retry.grace to appear"
         return f"job {job.label} has it"
     mark = found.marks(name).get(directory)
@@ -150,7 +150,7 @@ def _progress(found: Survey, name: str, row: int) -> str:
     return f"{some(missing)} {'is' if len(missing) == 1 else 'are'} missing{ended}"
 
 
-def _exclusions(found: Survey, action: Action, row: int) -> list[str]:
+def _exclusions(found: State, action: Action, row: int) -> list[str]:
     reasons = []
     for selector in action.group.include:
         unmet = next(c for c in selector.conditions if not meeting(found.index, [c], 1 << row, ""))

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from rowpy.config.workflow import Workflow
 from rowpy.reports.status import ActionStatus
-from rowpy.selection.status import STATUSES
+from rowpy.state.status import STATUSES
 from rowpy.support.text import printable
 
 

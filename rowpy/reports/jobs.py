@@ -5,12 +5,12 @@ import time
 
 from msgspec import Struct
 
-from rowpy.execution.cleaning import names_chosen
-from rowpy.execution.context import Context
-from rowpy.execution.surveying import Scope, observe, survey
-from rowpy.selection.activity import OpenJob
-from rowpy.selection.verdicts import was_killed
+from rowpy.operations.clean import names_chosen
+from rowpy.state.activity import OpenJob
+from rowpy.state.outcomes import was_killed
 from rowpy.support.text import counted, matches, some
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import Scope, observe, read_state
 
 
 class LiveJob(Struct, frozen=True):
@@ -33,7 +33,7 @@ def find_jobs(
         if activity.queue_error:
             context.feedback.warn(activity.queue_error)
     else:
-        found = survey(context, scope)
+        found = read_state(context, scope)
         activity, names = found.activity, names_chosen(context, scope, found)
     chosen = [
         job
@@ -46,7 +46,7 @@ def find_jobs(
             f"Not counting {counted(len(elsewhere), 'job')} on other clusters or machines: "
             f"{some(elsewhere)}."
         )
-    confirmed = (job for job in chosen if job.evidence.submission.job is not None)
+    confirmed = (job for job in chosen if job.facts.submission.job is not None)
     return [job for job in confirmed if _is_on_this_cluster(context, job)], names
 
 
@@ -55,11 +55,11 @@ def _is_on_this_cluster(context: Context, job: OpenJob) -> bool:
 
 
 def describe_job(context: Context, job: OpenJob) -> LiveJob:
-    evidence, result = job.evidence, job.result
-    entry, record = evidence.entry, evidence.record
+    facts, result = job.facts, job.result
+    entry, record = facts.entry, facts.record
     if entry:
         state, used = entry.state, entry.seconds_used
-    elif evidence.submission.scheduler == "bash":
+    elif facts.submission.scheduler == "bash":
         state = "RUNNING" if result.started else "PENDING"
         used = max(0, int(time.time() - result.started)) if result.started else 0
     else:

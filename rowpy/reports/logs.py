@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator
 from itertools import chain
 
-from rowpy.execution.context import Context
-from rowpy.execution.surveying import directory_name, observe
 from rowpy.ledger.entries import JobResult
 from rowpy.ledger.records import read_record
 from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.support.errors import Error
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import directory_name, observe
 
 READ_EVERY_SECONDS = 0.25
 LONGEST_POLL_SECONDS = 30

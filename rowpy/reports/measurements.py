@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from rowpy.execution.context import Context
-from rowpy.execution.identity import token_of
 from rowpy.ledger.entries import UNTOUCHED, JobResult
-from rowpy.schedulers.replies import Usage
+from rowpy.schedulers.slurm.identity import token_of
+from rowpy.schedulers.slurm.replies import Usage
+from rowpy.tracking.context import Context
 
 DEFAULT_SAMPLING_SECONDS = 30
 

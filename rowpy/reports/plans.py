@@ -6,10 +6,10 @@ from math import fsum
 from msgspec import Struct, structs
 
 from rowpy.config.durations import HOUR, format_duration
-from rowpy.execution.estimating import Estimate
 from rowpy.ledger.entries import Request
-from rowpy.planning.jobs import Job, Shape
+from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, known_cost, priced_at_most, total_cost
+from rowpy.submit.estimates import Estimate
 from rowpy.support.text import counted, figure
 
 MOST_KINDS = 3
@@ -51,26 +51,26 @@ class Check(Struct, frozen=True):
 
 
 def planned_job(job: Job) -> PlannedJob:
-    shape, request = job.shape, job.shape.request
+    kind, request = job.kind, job.kind.request
     return PlannedJob(
-        shape.action.name,
+        kind.action.name,
         job.directories,
         request.partition,
-        shape.demand.processes,
+        kind.totals.processes,
         request.cpus,
         request.gpus,
         request.memory_mb,
         request.seconds,
-        shape.maximum_cost,
+        kind.maximum_cost,
     )
 
 
 def check_of(estimate: Estimate) -> Check:
-    shape = estimate.shape
+    kind = estimate.kind
     return Check(
-        shape.action.name,
-        shape.request.partition,
-        _resources_line(shape.request),
+        kind.action.name,
+        kind.request.partition,
+        _resources_line(kind.request),
         estimate.answered,
         estimate.start,
         estimate.objection,
@@ -78,16 +78,16 @@ def check_of(estimate: Estimate) -> Check:
 
 
 def plan_rows(plan: Plan) -> list[PlanRow]:
-    places: dict[tuple[int, str | None], dict[Shape, list[Job]]] = {}
+    places: dict[tuple[int, str | None], dict[JobKind, list[Job]]] = {}
     for job in plan.jobs:
-        kinds = places.setdefault((id(job.shape.action), job.shape.request.partition), {})
-        kinds.setdefault(job.shape, []).append(job)
+        kinds = places.setdefault((id(job.kind.action), job.kind.request.partition), {})
+        kinds.setdefault(job.kind, []).append(job)
     rows: list[PlanRow] = []
     for kinds in places.values():
         if len(kinds) <= MOST_KINDS:
-            rows += (_row(jobs, _resources_line(shape.request)) for shape, jobs in kinds.items())
+            rows += (_row(jobs, _resources_line(kind.request)) for kind, jobs in kinds.items())
         else:
-            largest = _largest([shape.request for shape in kinds])
+            largest = _largest([kind.request for kind in kinds])
             every_job = [job for jobs in kinds.values() for job in jobs]
             rows.append(_row(every_job, f"up to {_resources_line(largest)}"))
     return rows
@@ -95,9 +95,9 @@ def plan_rows(plan: Plan) -> list[PlanRow]:
 
 def ceiling_line(plan: Plan) -> str:
     hours: dict[str, list[float]] = {}
-    for shape, count in Counter(job.shape for job in plan.jobs).items():
-        each = shape.request.units * shape.request.seconds / HOUR
-        hours.setdefault(shape.demand.unit, []).append(each * count)
+    for kind, count in Counter(job.kind for job in plan.jobs).items():
+        each = kind.request.units * kind.request.seconds / HOUR
+        hours.setdefault(kind.totals.unit, []).append(each * count)
     usage = " and ".join(f"{figure(fsum(hours[unit]))} {unit}-hours" for unit in sorted(hours))
     line = f"{counted(len(plan.jobs), 'job')} may use up to {usage}"
     known = known_cost(plan.jobs)
@@ -110,11 +110,9 @@ def ceiling_line(plan: Plan) -> str:
 
 
 def _row(jobs: list[Job], resources: str) -> PlanRow:
-    shape, directories = jobs[0].shape, sum(len(job.directories) for job in jobs)
-    partition = shape.request.partition
-    return PlanRow(
-        shape.action.name, len(jobs), directories, partition, resources, total_cost(jobs)
-    )
+    kind, directories = jobs[0].kind, sum(len(job.directories) for job in jobs)
+    partition = kind.request.partition
+    return PlanRow(kind.action.name, len(jobs), directories, partition, resources, total_cost(jobs))
 
 
 def _largest(requests: list[Request]) -> Request:

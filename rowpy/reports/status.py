@@ -7,12 +7,12 @@ from msgspec import Struct
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.durations import HOUR
-from rowpy.execution.context import Context
-from rowpy.execution.surveying import Scope, survey
-from rowpy.planning.demand import demand_of, may_hold_more
-from rowpy.selection.groups import group_sizes
-from rowpy.selection.status import Survey
+from rowpy.planning.totals import may_hold_more, totals_of
+from rowpy.state.groups import group_sizes
+from rowpy.state.status import State
 from rowpy.support.errors import PlanError
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import Scope, read_state
 
 
 class ActionStatus(Struct, frozen=True):
@@ -33,10 +33,10 @@ class ActionStatus(Struct, frozen=True):
 
 
 def status_report(context: Context, scope: Scope, pattern: str | None) -> list[ActionStatus]:
-    found, actions = survey(context, scope), context.actions(pattern)
+    found, actions = read_state(context, scope), context.actions(pattern)
     rows = statuses(found, context.cluster, actions)
     if len(context.workflow.by_name) < len(context.workflow.actions):
-        from rowpy.selection.gaps import find_gaps
+        from rowpy.state.gaps import find_gaps
 
         for gap in find_gaps(found, actions):
             context.feedback.warn(gap.describe(found))
@@ -44,7 +44,7 @@ def status_report(context: Context, scope: Scope, pattern: str | None) -> list[A
     return rows
 
 
-def statuses(found: Survey, cluster: Cluster, actions: list[Action]) -> list[ActionStatus]:
+def statuses(found: State, cluster: Cluster, actions: list[Action]) -> list[ActionStatus]:
     rows = [_status(found, cluster, action) for action in actions]
     found.index.memo.save()
     return rows
@@ -60,18 +60,18 @@ def by_name(each: list[ActionStatus]) -> dict[str, ActionStatus]:
     return {name: ActionStatus(name, *map(sum, zip(*rows))) for name, rows in alike.items()}
 
 
-def _status(found: Survey, cluster: Cluster, action: Action) -> ActionStatus:
-    standing = found.standing(action)
-    sizes = group_sizes(found.index, action, standing.remaining)
+def _status(found: State, cluster: Cluster, action: Action) -> ActionStatus:
+    statuses = found.statuses(action)
+    sizes = group_sizes(found.index, action, statuses.remaining)
     hours = round(sum((_hours(cluster, action, size) * n for size, n in sizes.items()), 0.0), 6)
     on_gpus = action.resources.gpus_per_process is not None
     return ActionStatus(
         action.name,
-        standing.completed.bit_count(),
-        standing.submitted.bit_count(),
-        standing.eligible.bit_count(),
-        standing.waiting.bit_count(),
-        standing.failed.bit_count(),
+        statuses.completed.bit_count(),
+        statuses.submitted.bit_count(),
+        statuses.eligible.bit_count(),
+        statuses.waiting.bit_count(),
+        statuses.failed.bit_count(),
         remaining_cpu_hours=0.0 if on_gpus else hours,
         remaining_gpu_hours=hours if on_gpus else 0.0,
     )
@@ -79,12 +79,12 @@ def _status(found: Survey, cluster: Cluster, action: Action) -> ActionStatus:
 
 def _hours(cluster: Cluster, action: Action, size: int) -> float:
     """Of one job, as its plan would count them."""
-    demand = demand_of(action, size)
-    units = demand.units
+    totals = totals_of(action, size)
+    units = totals.units
     if may_hold_more(cluster, action):
         from rowpy.planning.placement import place
         from rowpy.planning.prices import units_held
 
         with suppress(PlanError):  # for submit to report
-            units = units_held(cluster, action, place(cluster, action, demand))
-    return units * demand.seconds / HOUR
+            units = units_held(cluster, action, place(cluster, action, totals))
+    return units * totals.seconds / HOUR

@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from rowpy.config.actions import Action
 from rowpy.config.durations import DAY, HOUR, MINUTE
-from rowpy.execution.context import Context
-from rowpy.execution.surveying import Scope, observe, survey
 from rowpy.ledger.entries import NOT_FAILURES, JobResult
 from rowpy.ledger.row_jobs import ROW_TOKEN
-from rowpy.planning.demand import demand_of
 from rowpy.planning.prices import charge, tidy
+from rowpy.planning.totals import totals_of
 from rowpy.reports.advice import TIMED_SECONDS, advise
 from rowpy.reports.measurements import Measured, measure
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import Scope, observe, read_state
 
 MOST_BINS = 8
 _BIN_SECONDS = [
@@ -73,7 +73,7 @@ def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
 
 def _ended_jobs(context: Context) -> list[JobResult]:
     """Those that got to run or failed to, in the order of their submission."""
-    recent = [job.result for job in observe(context).jobs if not job.evidence.live]
+    recent = [job.result for job in observe(context).jobs if not job.facts.live]
     stored = [e for e in context.ledger.history.newest_first() if isinstance(e, JobResult)]
     # The oldest go in first, so that a job which was requeued after it ended counts once.
     jobs = {(job.token, job.index): job for job in (*reversed(stored), *recent)}
@@ -90,9 +90,9 @@ def _share_out(
     """The ledger knows only an action's name, so a job goes with its first directory."""
     owners: dict[str, int] = {}
     if namesakes[1:] and jobs:
-        found = survey(context, Scope([m.job.directories[0] for m in jobs]), warn=False)
+        found = read_state(context, Scope([m.job.directories[0] for m in jobs]), warn=False)
         for number, action in enumerate(namesakes):
-            owners |= dict.fromkeys(found.names_of(found.standing(action).included), number)
+            owners |= dict.fromkeys(found.names_of(found.statuses(action).included), number)
     shares: dict[int, list[Measured]] = {}
     for measured in jobs:
         shares.setdefault(owners.get(measured.job.directories[0], 0), []).append(measured)
@@ -105,8 +105,8 @@ def _usage(
     timed = [(m, m.seconds) for m in jobs if m.seconds is not None]
     seconds = [used for _, used in timed]
     hours = [(m.job.request, used / HOUR) for m, used in timed]
-    demand = demand_of(action, 1)
-    peak = max(filter(None, (m.peak_mb(demand.memory_units) for m in jobs)), default=None)
+    totals = totals_of(action, 1)
+    peak = max(filter(None, (m.peak_mb(totals.memory_units) for m in jobs)), default=None)
     costs = [cost for m in jobs if (cost := _cost(context, m)) is not None]
     advice = advise(context.cluster, action, jobs)
     return ActionUsage(
@@ -123,7 +123,7 @@ def _usage(
         requested_memory_mb=max(
             filter(None, (m.job.request.memory_mb for m in jobs)), default=None
         ),
-        memory_per=demand.unit.lower(),
+        memory_per=totals.unit.lower(),
         cpu_hours=_total([0 if asked.gpus else asked.units * used for asked, used in hours]),
         gpu_hours=_total([asked.units * used if asked.gpus else 0 for asked, used in hours]),
         cost=_total(costs),

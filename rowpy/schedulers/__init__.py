@@ -1,1 +1,1 @@
-"""Stage 7: scripts become job ids, and job ids become states. It knows no actions."""
+"""Scripts become job ids, and job ids become states. It knows no actions."""

@@ -1,1 +1,1 @@
-"""Stage 6: a batch becomes the text of a script."""
+"""A batch becomes the text of a script."""

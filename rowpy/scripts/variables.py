@@ -9,9 +9,9 @@ from msgspec import Struct
 from rowpy.config.commands import command_of
 from rowpy.ledger.entries import Submission
 from rowpy.planning.batches import Batch, Task
-from rowpy.planning.demand import processes_per_directory
 from rowpy.planning.envelope import Envelope
 from rowpy.planning.plan import Plan
+from rowpy.planning.totals import processes_per_directory
 from rowpy.scripts.checks import Checks
 from rowpy.scripts.quoting import quote, words
 from rowpy.scripts.runtime import runtime_in, shipped_runtime
@@ -34,17 +34,17 @@ class Ticket(Struct, frozen=True):
 def script_variables(
     plan: Plan, batch: Batch, ticket: Ticket, own_template: bool
 ) -> dict[str, Any]:
-    shape, cluster, workflow = batch.shape, plan.cluster, plan.workflow
-    action, demand = shape.action, shape.demand
+    kind, cluster, workflow = batch.kind, plan.cluster, plan.workflow
+    action, totals = kind.action, kind.totals
     exports = {
         "ACTION_NAME": action.name,
         "ACTION_CLUSTER": cluster.name,
         "ACTION_WORKSPACE_PATH": workflow.workspace.path,
-        "ACTION_PROCESSES": demand.processes,
-        "ACTION_WALLTIME_IN_MINUTES": demand.seconds // 60,
+        "ACTION_PROCESSES": totals.processes,
+        "ACTION_WALLTIME_IN_MINUTES": totals.seconds // 60,
         "ACTION_PROCESSES_PER_DIRECTORY": action.resources.processes.per_directory,
-        "ACTION_THREADS_PER_PROCESS": demand.threads,
-        "ACTION_GPUS_PER_PROCESS": demand.gpus_per_process,
+        "ACTION_THREADS_PER_PROCESS": totals.threads,
+        "ACTION_GPUS_PER_PROCESS": totals.gpus_per_process,
     }
     setup = (action.options_on(cluster.name).setup or "").strip()
     settings = _settings(plan, batch, ticket, has_setup=bool(setup or own_template))
@@ -52,17 +52,17 @@ def script_variables(
         "action": action.name,
         "cluster": cluster.name,
         "scheduler": cluster.scheduler,
-        "partition": shape.placement.name,
-        "processes": demand.processes,
-        "threads_per_process": demand.threads,
-        "gpus_per_process": demand.gpus_per_process,
-        "memory_mb": shape.request.memory_mb,
-        "walltime_minutes": demand.minutes,
+        "partition": kind.placement.name,
+        "processes": totals.processes,
+        "threads_per_process": totals.threads,
+        "gpus_per_process": totals.gpus_per_process,
+        "memory_mb": kind.request.memory_mb,
+        "walltime_minutes": totals.minutes,
         "project_root": workflow.root,
         "workspace_path": workflow.workspace.path,
         "job": {
             "leading": ticket.envelope.leading,
-            "directives": shape.options,
+            "directives": kind.options,
             "trailing": ticket.envelope.trailing,
             "runtime": shipped_runtime() if ticket.dry_run else runtime_in(workflow.state_folder),
             "exports": _in_lines(f"{k}={quote(v)}" for k, v in exports.items() if v is not None),
@@ -71,7 +71,7 @@ def script_variables(
             "own_template": own_template,
             "strict": action.strict,
             "checks": Checks(action.name, action.strict),
-            "command": shape.launch.command,
+            "command": kind.launch.command,
             "each_directory": command_of(action).each_directory,
         },
     }
@@ -93,15 +93,15 @@ def task_arrays(task: Task, ticket: Ticket) -> str:
 
 def _settings(plan: Plan, batch: Batch, ticket: Ticket, has_setup: bool) -> dict[str, object]:
     """The variables that templates/runtime/job.sh describes, as bash. Empty ones are left out."""
-    workflow, submission, launch = plan.workflow, ticket.submission, batch.shape.launch
-    action, on_slurm = batch.shape.action, submission.scheduler == "slurm"
+    workflow, submission, launch = plan.workflow, ticket.submission, batch.kind.launch
+    action, on_slurm = batch.kind.action, submission.scheduler == "slurm"
     command, each = command_of(action), processes_per_directory(action)
-    previous = action.previous_actions if plan.manner.chain else ()
+    previous = action.previous_actions if plan.options.chain else ()
     needs = sorted({path for name in previous for path in workflow.named(name)[0].product_paths})
     products = sorted(set(submission.products))  # jobs that contend take their notes in one order
     is_array = on_slurm and batch.array
     place = submission.slurm_cluster or "" if on_slurm else submission.host
-    gpus_each = (each or 1) * (batch.shape.demand.gpus_per_process or 0)
+    gpus_each = (each or 1) * (batch.kind.totals.gpus_per_process or 0)
     return {
         "root": quote(workflow.root),
         "workspace": workflow.workspace.path != "workspace" and quote(workflow.workspace.path),
@@ -119,7 +119,7 @@ def _settings(plan: Plan, batch: Batch, ticket: Ticket, has_setup: bool) -> dict
         "value_count": len(command.pointers),
         "together": int(not command.each_directory),
         "whole": int(action.group.submit_whole),
-        "keep_going": int(plan.manner.keep_going or plan.manner.chain),
+        "keep_going": int(plan.options.keep_going or plan.options.chain),
         "repeats": int(submission.repeats),
         "processes_each": (previous or not command.each_directory) and each,
         "packed": int(action.group.parallel),

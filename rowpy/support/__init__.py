@@ -1,1 +1,1 @@
-"""Plumbing that every stage may use."""
+"""Plumbing that every part may use."""

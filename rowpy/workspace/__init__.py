@@ -1,1 +1,1 @@
-"""Stage 3: the disk becomes an index of names, values and products."""
+"""The disk becomes an index of names, values and products."""

@@ -5,8 +5,8 @@ from msgspec import structs
 
 from rowpy.ledger.entries import VERSION, Request, Submission
 from rowpy.ledger.records import Event, Record
-from rowpy.selection.queue import QueueEntry
-from rowpy.selection.verdicts import Evidence, judge
+from rowpy.state.job_state import QueueEntry
+from rowpy.state.outcomes import JobFacts, outcome_of
 
 SUBMITTED, STARTED, ENDED, GRACE = 1000, 2000, 3000, 60
 SUBMISSION = Submission(
@@ -57,16 +57,25 @@ class Disk(dict):
 
 
 def results(
-    events, disk="", *, notes=None, state="", clue=None, live=False, late=True, used=0, **changes
+    events,
+    disk="",
+    *,
+    notes=None,
+    state="",
+    hidden_cause=None,
+    live=False,
+    late=True,
+    used=0,
+    **changes,
 ):
     record = None if events is None else Record()
     for event in events or ():
         record.add(event)
     entry = QueueEntry("7", None, state, seconds_used=used, ended=ENDED) if state else None
-    evidence = Evidence(structs.replace(SUBMISSION, **changes), 0, live, record, entry, clue)
+    facts = JobFacts(structs.replace(SUBMISSION, **changes), 0, live, record, entry, hidden_cause)
     disk = Disk(dict.fromkeys(disk, ENDED) if isinstance(disk, str) else disk)
     disk.notes = notes or {}
-    return judge(evidence, disk, GRACE, evidence.end_time + GRACE + (1 if late else -1)).results
+    return outcome_of(facts, disk, GRACE, facts.end_time + GRACE + (1 if late else -1)).results
 
 
 def test_a_live_job_lets_go_of_what_it_has_finished():
@@ -117,7 +126,7 @@ def test_a_signal_at_the_end_of_the_walltime_is_the_time_limit():
 
 def test_an_earlier_preemption_in_the_log_does_not_explain_a_later_run():
     events = [START, *began(0), TERM, START, *ran(0), *ran(1, code=3), end(2)]
-    assert results(events, "a", clue="preempted") == [OK, "exit code", UNREACHED]
+    assert results(events, "a", hidden_cause="preempted") == [OK, "exit code", UNREACHED]
 
 
 def test_a_mark_covers_a_whole_group():

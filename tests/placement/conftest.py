@@ -1,6 +1,6 @@
 import pytest
 
-from rowpy.execution.discovery import cluster_file
+from rowpy.schedulers.slurm.discovery import cluster_file
 
 
 @pytest.fixture

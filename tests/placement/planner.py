@@ -55,8 +55,8 @@ class Planned:
 
     def __init__(self, cluster, keys="", size=1, **resources):
         planner = Planner(cluster, _LAUNCHERS, False)
-        self.shape = planner.shape(_read(action_text(keys, **resources), Action), size)
-        self.partition = self.shape.request.partition
-        self.options = options_in(self.shape.options)
-        self.cost = self.shape.maximum_cost
+        self.kind = planner.kind(_read(action_text(keys, **resources), Action), size)
+        self.partition = self.kind.request.partition
+        self.options = options_in(self.kind.options)
+        self.cost = self.kind.maximum_cost
         self.warnings = "\n".join(planner.warnings)

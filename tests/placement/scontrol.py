@@ -1,7 +1,7 @@
 """A Slurm that exists only as the replies that `rowpy discover` asks for."""
 
-from rowpy.execution.discovery.cluster_file import describe_cluster
-from rowpy.schedulers.slurm import Slurm
+from rowpy.schedulers.slurm.client import Slurm
+from rowpy.schedulers.slurm.discovery.cluster_file import describe_cluster
 
 
 def node(name, partitions="main", **fields):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rowpy.execution.discovery.entries import host_ranges
+from rowpy.schedulers.slurm.discovery.entries import host_ranges
 from rowpy.support.errors import PlanError, SchedulerError
 from tests.placement.planner import Planned
 from tests.placement.scontrol import discovered, node, partition

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rowpy.schedulers.inventory import parse_inventory
+from rowpy.schedulers.slurm.discovery.inventory import parse_inventory
 from rowpy.support.errors import Error
 from tests.placement.scontrol import discovered, node, partition
 

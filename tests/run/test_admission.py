@@ -3,9 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rowpy.execution.capacity import Capacity, Share
 from rowpy.ledger.entries import Request
-from rowpy.schedulers.machine import Gpus, Machine
+from rowpy.schedulers.local.admission import Capacity, Share
+from rowpy.schedulers.local.machine import Gpus, Machine
 
 machines = st.builds(
     Machine,

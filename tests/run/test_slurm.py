@@ -1,6 +1,6 @@
 """`run` on Slurm: the cap, the budget, outages and dead ends."""
 
-from rowpy.execution.slurm_run import ROUNDS_AT_THE_CAP
+from rowpy.run.loop import ROUNDS_AT_THE_CAP
 from tests.jobs.steps import (
     WORK,
     action,

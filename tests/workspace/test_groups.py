@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowpy.config.actions import Action, Group
-from rowpy.selection.groups import form_groups, group_sizes
+from rowpy.state.groups import form_groups, group_sizes
 from rowpy.support import bits
 from rowpy.support.errors import WorkspaceError
 from rowpy.workspace.columns import Column

@@ -1,1 +1,0 @@
-"""Drives the stages: survey, submit, recover, cancel and run."""

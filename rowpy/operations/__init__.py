@@ -1,0 +1,1 @@
+"""One file for each other command that changes a project."""

@@ -1,0 +1,90 @@
+"""Forgets failed marks, or jobs that rowpy can no longer ask about."""
+
+from math import inf
+
+from msgspec import structs
+
+from rowpy.ledger.entries import Cleared, HistoryEntry, Result
+from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.ledger.salvage import salvage
+from rowpy.state.activity import OpenJob
+from rowpy.state.status import State
+from rowpy.support.errors import Error
+from rowpy.support.text import counted, matches, some
+from rowpy.tracking.context import Context
+from rowpy.tracking.observe import history_entry
+from rowpy.tracking.reading import Scope, directory_name, observe, read_state
+from rowpy.workspace.notes import Notes
+
+
+def names_chosen(context: Context, scope: Scope, found: State) -> set[str]:
+    """Jobs and marks outlast a directory that was removed, so its name still chooses them."""
+    if scope.where or scope.names is None:
+        return set(found.names_in_scope())
+    return {directory_name(context, given) for given in scope.names}
+
+
+def clear_marks(context: Context, scope: Scope, pattern: str | None) -> int:
+    """Return how many failed marks went. Counts of attempts and raised figures go with them."""
+    workflow, narrowed = context.workflow, scope.names is not None or scope.where
+    with context.locked() as lock:
+        found = read_state(context, scope, lock=lock)
+        names = names_chosen(context, scope, found) if narrowed else None
+        entries: list[HistoryEntry] = []
+        failed = 0
+        for action, marks in found.activity.marks.items():
+            if pattern is not None and not matches(pattern, action):
+                continue
+            products = workflow.named(action)[0].product_paths if action in workflow.by_name else []
+            notes, by_sequence = Notes(workflow.workspace_folder, products), dict[int, list[str]]()
+            for name, mark in marks.items():
+                if mark.result != "succeeded" and (names is None or name in names):
+                    by_sequence.setdefault(mark.sequence, []).append(name)
+                    if name not in found.holders(action):
+                        notes.remove(name)
+                    # The note of a directory that was renamed counts under its new name.
+                    is_here = action in workflow.by_name and found.index.row_of(name) is not None
+                    failed += mark.failed and (is_here or not mark.noted)
+            entries += (Cleared(number, action, own) for number, own in by_sequence.items())
+        if entries:
+            lock.confirm()
+            context.ledger.compact(context.ledger.read(), entries)
+    return failed
+
+
+def release_jobs(context: Context, force: bool) -> int:
+    """Return how many live jobs were forgotten."""
+    ledger = context.ledger
+    with context.locked() as lock:
+        for copy in salvage(ledger) if force else ():
+            context.feedback.warn(
+                f"Set aside what could not be read, in {copy}. Any failure that it told of is "
+                "forgotten, so check the products of those jobs."
+            )
+        activity = observe(context, lock=lock)
+        live = activity.live_jobs
+        if live and not force:
+            labels = [job.label for job in live]
+            raise Error(
+                f"{counted(len(live), 'job')} may still be live: {some(labels)}. "
+                "Forgetting them could run their work twice. Use `rowpy cancel`, or add --force."
+            )
+        held = [job for job in activity.jobs if job.facts.live or "held" in job.result.results]
+        for token in {job.result.token for job in live} - {ROW_TOKEN}:
+            ledger.void(token)
+        if held:
+            lock.confirm()
+            ledger.compact(ledger.read(), [history_entry(_released(job)) for job in held])
+    ledger.sweep(inf)
+    return len(live)
+
+
+def _released(job: OpenJob) -> OpenJob:
+    """What a job was in the middle of may be half-written, so that much is marked."""
+    record = job.facts.record
+    working = record.working if record else ()
+    results: list[Result] = [
+        result if result != "held" else "lost" if item in working else "not reached"
+        for item, result in enumerate(job.result.results)
+    ]
+    return structs.replace(job, result=structs.replace(job.result, results=results))

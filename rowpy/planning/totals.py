@@ -1,0 +1,80 @@
+"""What one job needs, in figures."""
+
+from msgspec import Struct
+
+from rowpy.config.actions import Action
+from rowpy.config.clusters import Cluster
+
+
+class Totals(Struct, frozen=True):
+    processes: int
+    threads: int | None
+    gpus_per_process: int | None
+    seconds: int
+    memory_mb: int | None
+    """For each GPU in a GPU job, else for each CPU."""
+
+    @property
+    def cpus(self) -> int:
+        return self.processes * (self.threads or 1)
+
+    @property
+    def gpus(self) -> int:
+        return self.processes * (self.gpus_per_process or 0)
+
+    @property
+    def minutes(self) -> int:
+        return -(-self.seconds // 60)
+
+    @property
+    def unit(self) -> str:
+        """What memory and hours are counted by."""
+        return "GPU" if self.gpus else "CPU"
+
+    @property
+    def memory_units(self) -> int:
+        """How many times one process gets the memory figure."""
+        return self.gpus_per_process or self.threads or 1
+
+    @property
+    def units(self) -> int:
+        return self.gpus or self.cpus
+
+
+def totals_of(
+    action: Action, directories: int, walltime: int | None = None, memory_mb: int | None = None
+) -> Totals:
+    """`walltime` and `memory_mb` stand in for the action's own figures."""
+    resources = action.resources
+    each = processes_per_directory(action)
+    turns = directories if walltime_adds_up(action) else 1
+    return Totals(
+        processes=each * directories if each else resources.processes.per_submission or 1,
+        threads=resources.threads_per_process,
+        gpus_per_process=resources.gpus_per_process,
+        seconds=(walltime or resources.walltime.seconds) * turns,
+        memory_mb=memory_mb or getattr(resources, resources.memory_key),
+    )
+
+
+def processes_per_directory(action: Action) -> int | None:
+    return action.resources.processes.per_directory or (1 if action.group.parallel else None)
+
+
+def walltime_adds_up(action: Action) -> bool:
+    """Whether a job gets the action's walltime once for each of its directories."""
+    return action.resources.walltime.per_directory is not None and not action.group.parallel
+
+
+def may_hold_more(cluster: Cluster, action: Action) -> bool:
+    """False only if no job holds more than it needs. Status then need not load the planner."""
+    partitions = cluster.partition
+    own = [*cluster.submit_options, *action.options_on(cluster.name).custom]
+    gpu_options = [p.slurm_gpus_per_task or cluster.slurm_gpus_per_task for p in partitions]
+    multiples = [p.require_cpus_multiple_of or p.require_gpus_multiple_of for p in partitions]
+    return cluster.scheduler == "slurm" and bool(
+        any(partition.whole_nodes for partition in partitions)
+        or any("--exclus" in line for line in own)
+        or (action.resources.gpus_per_process and any("-per-task" not in o for o in gpu_options))
+        or (action.group.parallel and any(multiples))
+    )

@@ -1,0 +1,1 @@
+"""Submits again and again, until nothing more can progress."""

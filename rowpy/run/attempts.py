@@ -1,0 +1,174 @@
+"""What one `run` has tried, and so what it may try again."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct, field
+
+from rowpy.config.actions import Action
+from rowpy.ledger.entries import NOT_FAILURES, UNTOUCHED, JobResult, Mark, Result
+from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.planning import retries
+from rowpy.planning.jobs import Job
+from rowpy.state.inclusion import included
+from rowpy.state.status import State
+from rowpy.tracking.context import Context
+
+
+class Failure(Struct, frozen=True):
+    action: str
+    directory: str
+    cause: str
+    exit_code: int | None
+    job: str
+    log: str | None
+
+
+class RunSummary(Struct):
+    jobs: int = 0
+    """How many jobs it started, retries included."""
+    failures: list[Failure] = field(default_factory=list)
+    """Directories whose last run failed, or did not complete them."""
+    left_out: list[str] = field(default_factory=list)
+    """Why some work could not be started."""
+    maximum_cost: float | None = 0
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.failures and not self.left_out
+
+
+def listing_failures(action: str) -> str:
+    return f"`rowpy show directories --action {shlex.quote(action)} --failed`"
+
+
+class _Turn(Struct, frozen=True):
+    """The last job of this run that dealt with a directory."""
+
+    result: Result
+    job: JobResult
+
+
+class Attempts:
+    def __init__(self, context: Context, first: State, actions: list[Action]) -> None:
+        self._history, self._actions = context.ledger.history, actions
+        self._generation, self._sequence = first.activity.generation, first.activity.sequence
+        self._adopted = {
+            (job.result.token, job.result.index)
+            for holders in first.activity.holders.values()
+            for job in holders.values()
+        }
+        self._turns: dict[str, dict[str, _Turn]] = {action.name: {} for action in actions}
+        self._given_up: dict[str, set[str]] = {action.name: set() for action in actions}
+        self._false_starts: dict[str, dict[str, set[int]]] = {action.name: {} for action in actions}
+        """The submissions that met a mishap before reaching a directory, and so left no mark."""
+        # An interrupted run's attempts go on. Where a run had stopped trying, a new one is the
+        # user's wish for a full set.
+        self._written_off = {
+            (id(action), name): mark.attempt
+            for action in actions
+            for name, mark in first.marks(action.name).items()
+            if mark.result != "succeeded" and not retries.may_retry(action, mark)
+        }
+
+    def update(self, state: State) -> None:
+        """Any rowpy may have moved a job into the history, so that is read as well."""
+        ended = self._history.between(self._generation, state.activity.generation)
+        self._generation = state.activity.generation
+        for job in (*ended, *(job.result for job in state.activity.jobs)):
+            if isinstance(job, JobResult) and self._is_ours(job):
+                self._note(job)
+
+    def barred(self, state: State) -> dict[str, set[str]]:
+        """By action, the directories that must not run again."""
+        barred = {name: set(turns) for name, turns in self._turns.items()}
+        for action in self._actions:
+            again = [
+                name
+                for name, mark, written_off in self._marked(state, action)
+                if retries.may_retry(action, mark, written_off)
+            ]
+            turns = self._turns[action.name]
+            again += [
+                name
+                for name, sequences in self._false_starts[action.name].items()
+                if turns[name].job.sequence in sequences and len(sequences) < action.retry.attempts
+            ]
+            # Actions that share a name each have their own policy.
+            rows = included(state.index, action, state.index.rows_of(again))
+            barred[action.name].difference_update(state.names_of(rows))
+        return {name: names | self._given_up[name] for name, names in barred.items()}
+
+    def under_way(self, state: State) -> dict[str, set[str]]:
+        """By action, the directories that a job has, or that may yet turn out to earn a retry."""
+        found = {name: set(holders) for name, holders in state.activity.holders.items()}
+        live = {job.label for job in state.activity.live_jobs}
+        for action in self._actions:
+            # That a command was killed for its memory shows only once its job has ended.
+            found.setdefault(action.name, set()).update(
+                name
+                for name, mark, written_off in self._marked(state, action)
+                if mark.job in live and retries.has_attempts_left(action, mark, written_off)
+            )
+        return found
+
+    def futile(self, state: State, job: Job) -> list[str]:
+        """The directories whose retry in this job would only burn the allocation."""
+        action = job.kind.action
+        marks, turns = state.marks(action.name), self._turns[action.name]
+        return [
+            name
+            for name in job.attempts
+            if name in turns and retries.is_futile(action, marks[name], job.kind.request)
+        ]
+
+    def give_up(self, action: Action, directories: Iterable[str]) -> None:
+        self._given_up[action.name].update(directories)
+
+    def failures(self, state: State) -> list[Failure]:
+        found = []
+        for action, turns in self._turns.items():
+            unwell = [name for name, turn in turns.items() if turn.result != "succeeded"]
+            rows = state.index.rows_of(unwell) & ~state.completed(action)
+            rows |= state.index.rows_of(_completed_by_failing_commands(turns))
+            for name in state.names_of(rows & state.scope):
+                result, job = turns[name].result, turns[name].job
+                unmarked = {"succeeded": "exit code", "not reached": job.cause or result}
+                cause = unmarked.get(result, result)
+                label = f"{job.cluster}/{job.job}"
+                found.append(Failure(action, name, cause, job.codes.get(name), label, job.log))
+        return found
+
+    def _marked(self, state: State, action: Action) -> Iterator[tuple[str, Mark, int]]:
+        """The marks that this run's last turns left, each with its attempts that do not count."""
+        turns = self._turns[action.name]
+        for name, mark in state.marks(action.name).items():
+            if name in turns and turns[name].job.sequence == mark.sequence:
+                yield name, mark, self._written_off.get((id(action), name), 0)
+
+    def _is_ours(self, job: JobResult) -> bool:
+        since_start = job.sequence > self._sequence or (job.token, job.index) in self._adopted
+        return since_start and job.action in self._turns and job.token != ROW_TOKEN
+
+    def _note(self, job: JobResult) -> None:
+        turns, no_turn = self._turns[job.action], {"held"}
+        if (job.token, job.index) in self._adopted:
+            no_turn.add("skipped")  # a chain's job can come before its parent's retry
+        made_progress = not UNTOUCHED.issuperset(job.results)
+        if made_progress and "cancelled" not in job.results:
+            no_turn.add("not reached")
+        for name, result in zip(job.directories, job.results):
+            is_latest = name not in turns or turns[name].job.sequence <= job.sequence
+            if result not in no_turn and is_latest:
+                turns[name] = _Turn(result, job)
+                if result == "not reached" and job.cause in retries.ACCIDENTS:
+                    self._false_starts[job.action].setdefault(name, set()).add(job.sequence)
+
+
+def _completed_by_failing_commands(turns: dict[str, _Turn]) -> list[str]:
+    """A {directories} command can fail and still leave every product, and so mark no directory."""
+    return [
+        name
+        for name, turn in turns.items()
+        if name in turn.job.codes and NOT_FAILURES.issuperset(turn.job.results)
+    ]

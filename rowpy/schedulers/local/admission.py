@@ -1,0 +1,118 @@
+"""Shares this machine's cores, memory and GPUs among local jobs."""
+
+import os
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from rowpy.ledger.entries import Request
+from rowpy.planning.fit import unmet_needs
+from rowpy.planning.jobs import JobKind
+from rowpy.schedulers.local.machine import Machine, this_machine
+from rowpy.support.errors import PlanError
+
+# Open MPI 4 and 5 pin ranks from core 0 up, so mpiruns side by side would all share those cores.
+_NO_PINNING = ("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy")
+
+
+class Share(Struct, frozen=True):
+    cores: int
+    memory_mb: int
+    gpus: list[str]
+
+
+class Capacity:
+    def __init__(self, machine: Machine, most_jobs: int | None) -> None:
+        self.machine = machine
+        self._slots = most_jobs or machine.cores
+        self._cores, self._memory_mb = machine.cores, machine.memory_mb
+        self._gpus = list(machine.gpus.ids)
+        self._others = Share(0, 0, [])
+
+    @property
+    def has_room(self) -> bool:
+        return self._slots > 0 and self._cores > self._others.cores
+
+    def leave_room_for(self, others: list[Share]) -> None:
+        """What the jobs hold that another rowpy started. It replaces the last such list."""
+        self._others = Share(
+            sum(share.cores for share in others),
+            sum(share.memory_mb for share in others),
+            [gpu for share in others for gpu in share.gpus],
+        )
+
+    def find(self, request: Request) -> Share | None:
+        """None while the job does not fit beside those that run."""
+        free_gpus = [gpu for gpu in self._gpus if gpu not in self._others.gpus]
+        share = share_of(request, free_gpus[: request.gpus])
+        fits = (
+            self._slots > 0
+            and share.cores <= self._cores - self._others.cores
+            and share.memory_mb <= max(0, self._memory_mb - self._others.memory_mb)
+            and len(share.gpus) == request.gpus
+        )
+        return share if fits else None
+
+    def take(self, share: Share) -> None:
+        self._slots -= 1
+        self._cores -= share.cores
+        self._memory_mb -= share.memory_mb
+        self._gpus = [gpu for gpu in self._gpus if gpu not in share.gpus]
+
+    def give_back(self, share: Share) -> None:
+        self._slots += 1
+        self._cores += share.cores
+        self._memory_mb += share.memory_mb
+        self._gpus += share.gpus
+
+    def variables(self, kind: JobKind, share: Share) -> dict[str, str]:
+        return _variables(self.machine, kind, share.gpus)
+
+
+def share_of(request: Request, gpus: list[str]) -> Share:
+    return Share(request.cpus, _memory_mb(request), gpus)
+
+
+def require_possible(machine: Machine, kind: JobKind) -> None:
+    _require_enough(kind, "cores", kind.request.cpus, machine.cores)
+    _require_enough(kind, "MB of memory", _memory_mb(kind.request), machine.memory_mb)
+    _require_enough(kind, "GPUs", kind.request.gpus, len(machine.gpus.ids))
+    needs = kind.action.needs
+    for reason in unmet_needs(machine.as_partition(needs.gpu_models), needs):
+        raise _impossible(kind, reason)
+
+
+def packed_variables(kind: JobKind) -> dict[str, str]:
+    """For a job that has the machine to itself. A packed one shares out the GPUs listed here."""
+    if not kind.action.group.parallel:
+        return {}
+    machine = this_machine(wants_gpus=kind.request.gpus > 0)
+    if machine.gpus.ids:
+        _require_enough(kind, "GPUs", kind.request.gpus, len(machine.gpus.ids))
+    return _variables(machine, kind, machine.gpus.ids)
+
+
+def _variables(machine: Machine, kind: JobKind, gpus: Iterable[str]) -> dict[str, str]:
+    """A job that asked for no GPU sees none, so it cannot crowd one that did."""
+    variables = dict.fromkeys(machine.gpus.variables, ",".join(gpus))
+    if kind.action.launchers or kind.request.cpus > 1:
+        variables |= {name: os.environ.get(name, "none") for name in _NO_PINNING}
+    return variables
+
+
+def _memory_mb(request: Request) -> int:
+    return (request.memory_mb or 0) * (request.gpus or request.cpus)
+
+
+def _require_enough(kind: JobKind, unit: str, wanted: int, available: int) -> None:
+    if wanted > available:
+        raise _impossible(
+            kind, f"a job needs {wanted:,} {unit}, and {available:,} can be used here"
+        )
+
+
+def _impossible(kind: JobKind, reason: str) -> PlanError:
+    return PlanError(
+        f"'{kind.action.name}' can never run on this machine: {reason}. "
+        "Change its resources, needs or group.maximum_size, or leave it out with --action."
+    )

@@ -1,0 +1,66 @@
+"""What the local jobs of every rowpy in this project hold of this machine, a file for each job."""
+
+import os
+import time
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from rowpy.ledger.records import read_record
+from rowpy.schedulers.local.admission import Share
+from rowpy.schedulers.local.machine import shares_cores_with
+from rowpy.support import files, processes
+from rowpy.tracking.context import Context
+
+JobKey = tuple[str, int]
+"""A submission's token, and an index in it."""
+
+
+class _Reservation(Struct, frozen=True):
+    job: JobKey
+    share: Share
+    owner: int
+    time: float
+
+
+class Reservations:
+    """There is no lock. Each writes its own and then reads the others', so one sees the other."""
+
+    def __init__(self, context: Context) -> None:
+        self._ledger = context.ledger
+        self._folder = f"{context.workflow.state_folder}/machines/{processes.this_host()}"
+        self._own: dict[JobKey, str] = {}
+
+    def add(self, job: JobKey, share: Share) -> None:
+        files.make_folder(self._folder)
+        self._own[job] = name = f"{job[0]}.{job[1]}"
+        with files.open_shared(f"{self._folder}/{name}", "xb") as file:
+            file.write(msgspec.json.encode(_Reservation(job, share, os.getpid(), time.time())))
+
+    def remove(self, job: JobKey) -> None:
+        files.remove(f"{self._folder}/{self._own.pop(job)}")
+
+    def remove_all(self) -> None:
+        for job in list(self._own):
+            self.remove(job)
+
+    def of_others(self) -> list[Share]:
+        shares = []
+        for name in set(files.names_in(self._folder)).difference(self._own.values()):
+            path = f"{self._folder}/{name}"
+            with suppress(OSError, ValueError):  # it has just gone, or is still being written
+                reservation = msgspec.json.decode(files.read(path), type=_Reservation)
+                if (pid := self._user_of(reservation)) is None:
+                    files.remove(path)
+                elif shares_cores_with(pid):
+                    shares.append(reservation.share)
+        return shares
+
+    def _user_of(self, reservation: _Reservation) -> int | None:
+        """A job goes on after its rowpy is killed."""
+        if processes.is_alive(reservation.owner, reservation.time):
+            return reservation.owner
+        record = read_record(self._ledger.record_path(*reservation.job))
+        start = record.start if record else None
+        return start.pid if start and processes.session_is_alive(start.pid, start.time) else None

@@ -1,0 +1,1 @@
+"""Runs jobs on Slurm. Only this package knows Slurm's commands, options and states."""

@@ -1,0 +1,157 @@
+"""Slurm, through its command-line programs."""
+
+import re
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from math import inf
+
+from msgspec import Struct
+
+from rowpy.schedulers.calls import (
+    QUERY_SECONDS,
+    SUBMIT_SECONDS,
+    Reply,
+    ask,
+    call,
+    call_with_input,
+    time_limit,
+)
+from rowpy.schedulers.slurm import environment, replies
+from rowpy.state.job_state import ENDED_STATES, QueueEntry
+from rowpy.support.errors import SchedulerError
+
+IDS_PER_CALL = 50
+SETTINGS_SECONDS = 10
+CLOCK_SKEW_SECONDS = 300
+SACCT_REST_SECONDS = 60
+"""After sacct fails. A database that hangs then costs a command one time limit, not several."""
+
+
+class Order(Struct, frozen=True):
+    """All that one sbatch call is given."""
+
+    script: str
+    arguments: list[str]
+    options: Collection[str]
+    """The long names of the options that the script sets."""
+    folder: str
+
+
+class Slurm:
+    """`target` is another cluster of the same site, as for --clusters; None is the local one."""
+
+    def __init__(self) -> None:
+        self._sacct_rests_until = -inf
+
+    def submit(self, order: Order) -> Reply:
+        return self._sbatch(order, ["--parsable"], time_limit(SUBMIT_SECONDS))
+
+    def test(self, order: Order, seconds: float) -> Reply:
+        """Ask what would happen. Nothing is queued."""
+        return self._sbatch(order, ["--test-only"], seconds)
+
+    def queue(self, users: Collection[str] | None, target: str | None) -> list[QueueEntry]:
+        """The users' jobs, or everyone's, with hidden partitions and the jobs that just ended."""
+        command = ["squeue", "--all", "--states=all", "--array", *_on(target)]
+        command += [f"--user={','.join(sorted(users))}"] if users else []
+        command += [f"--format={replies.QUEUE_FORMAT}"]
+        reply = call(command, environment.for_queries(), time_limit(QUERY_SECONDS))
+        if users and "Invalid user" in reply.err:
+            # squeue leaves out the jobs of a name that it cannot look up, and still exits 0.
+            return self.queue(None, target)
+        return replies.parse_queue(reply.output_of("squeue"))
+
+    def accounting(
+        self, jobs: Collection[str], since: float, target: str | None, steps: bool = False
+    ) -> list[replies.Usage]:
+        """What accounting has to say. It is optional, so a failure just ends the answer early."""
+        usages: list[replies.Usage] = []
+        for ids in _in_chunks(sorted(jobs), IDS_PER_CALL):
+            filters = ["--allusers", f"--jobs={','.join(ids)}"]
+            filters += [] if steps else ["--allocations"]
+            if (found := self._sacct(filters, since, target)) is None:
+                break
+            usages += found
+        return usages
+
+    def accounted_jobs(
+        self, users: Collection[str], since: float, target: str | None, failed_only: bool = False
+    ) -> list[QueueEntry]:
+        filters = [f"--user={','.join(sorted(users))}", "--allocations"]
+        if failed_only:  # with --state, the window would end where it starts
+            states = ",".join(sorted(ENDED_STATES - {"COMPLETED"}))
+            filters += [f"--state={states}", f"--endtime=now+{CLOCK_SKEW_SECONDS}"]
+        return [usage.entry for usage in self._sacct(filters, since, target) or ()]
+
+    def cancel(self, jobs: Sequence[str], target: str | None) -> None:
+        for ids in _in_chunks(jobs, 1000):
+            ask(["scancel", *_on(target), *ids], environment.for_queries(), SUBMIT_SECONDS)
+
+    def set_dependencies(
+        self, array: str, by_indexes: Mapping[str, str], target: str | None
+    ) -> None:
+        """A task that this fails to reach keeps the array's dependency, so errors do no harm."""
+        updates = "".join(
+            f"update JobId={array}_[{indexes}] Dependency={dependency}\n"
+            for indexes, dependency in by_indexes.items()
+        )
+        command = ["scontrol", *_on(target)]
+        call_with_input(command, environment.for_queries(), time_limit(QUERY_SECONDS), updates)
+
+    def show(self, what: str) -> str:
+        return ask(["scontrol", "--all", "--oneliner", "show", what], environment.for_queries())
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The controller's configuration; empty where it cannot be read."""
+        try:
+            command = ["scontrol", "show", "config"]
+            return replies.parse_settings(ask(command, environment.for_queries(), SETTINGS_SECONDS))
+        except SchedulerError:
+            return {}
+
+    def array_limit(self) -> int:
+        """The most tasks in one array. Slurm's default, where the site's cannot be read."""
+        size = self.settings.get("MaxArraySize", "")
+        caps = re.findall(r"max_array_tasks=([0-9]+)", self.settings.get("SchedulerParameters", ""))
+        return min(map(int, [size if size.isdecimal() else "1001", *caps]))
+
+    def hides_other_users(self) -> bool:
+        return "jobs" in self.settings.get("PrivateData", "jobs")
+
+    def remote(self, target: str | None) -> str | None:
+        """None for the local cluster: --clusters needs the accounting database even for that."""
+        return None if not target or target == self.settings.get("ClusterName") else target
+
+    def _sbatch(self, order: Order, arguments: list[str], seconds: float) -> Reply:
+        # Without --ignore-pbs, sbatch would obey a #PBS line anywhere in the user's commands.
+        command = ["sbatch", "--ignore-pbs", *order.arguments, *arguments]
+        variables = environment.for_sbatch(order.options)
+        if "--test-only" in arguments:
+            variables["SLURM_TIME_FORMAT"] = "%s"
+        return call_with_input(command, variables, seconds, order.script, order.folder)
+
+    def _sacct(
+        self, filters: list[str], since: float, target: str | None
+    ) -> list[replies.Usage] | None:
+        if time.monotonic() < self._sacct_rests_until:
+            return None
+        # Job ids are reused, so the window starts at the submission, less some clock skew.
+        age = max(0, int(time.time() - since)) + CLOCK_SKEW_SECONDS
+        command = ["sacct", "--parsable2", "--noheader", "--noconvert", f"--starttime=now-{age}"]
+        command += [f"--delimiter={replies.FIELD}", f"--format={replies.ACCOUNTING_FORMAT}"]
+        try:
+            out = ask([*command, *filters, *_on(target)], environment.for_queries())
+        except SchedulerError:
+            self._sacct_rests_until = time.monotonic() + SACCT_REST_SECONDS
+            return None
+        return replies.parse_accounting(out)
+
+
+def _on(target: str | None) -> list[str]:
+    return [f"--clusters={target}"] if target else []
+
+
+def _in_chunks(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

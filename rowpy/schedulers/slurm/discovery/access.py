@@ -1,0 +1,72 @@
+"""Which of a live Slurm's partitions take jobs without being named, and in what order."""
+
+import re
+
+from rowpy.schedulers.slurm.discovery.inventory import LivePartition
+
+_DEBUG_NAME = r"debug|interactive|(?<![a-z])(dev|devel|development|dbg|test)(?![a-z])"
+_PREEMPTIBLE_NAME = r"preempt|scaven"
+
+
+def why_manual(
+    partition: LivePartition, partitions: list[LivePartition], settings: dict[str, str]
+) -> str | None:
+    fields, name = partition.fields, partition.name.lower()
+    if fields.get("Hidden") == "YES":
+        return "hidden"
+    if fields.get("State", "UP") != "UP" or "YES" in map(fields.get, ("RootOnly", "ReqResv")):
+        return "closed"
+    if re.search(_DEBUG_NAME, name):
+        return "for debugging"
+    if re.search(_PREEMPTIBLE_NAME, name) or _can_be_preempted(partition, partitions, settings):
+        return "preemptible"
+    # Some sites list accounts even on the partition that everyone uses.
+    is_restricted = any(fields.get(key, "ALL") != "ALL" for key in ("AllowGroups", "AllowAccounts"))
+    return "for some groups only" if is_restricted and not partition.is_default else None
+
+
+def gives_whole_nodes(partition: LivePartition, settings: dict[str, str]) -> bool:
+    is_exclusive = partition.fields.get("OverSubscribe") == "EXCLUSIVE"
+    return is_exclusive or settings.get("SelectType") == "select/linear"
+
+
+def in_order(partitions: list[LivePartition], settings: dict[str, str]) -> list[LivePartition]:
+    """So that a job goes to the plainest partition that it fits."""
+    usual_memory = max((_least_memory(p) for p in partitions if p.is_default), default=0)
+
+    def rank(partition: LivePartition) -> tuple[bool, ...]:
+        return (
+            bool(why_manual(partition, partitions, settings)),
+            all(kind.gpus for kind in partition.nodes.values()),
+            0 < 2 * usual_memory <= _least_memory(partition),
+            gives_whole_nodes(partition, settings),
+            not partition.is_default,
+        )
+
+    return sorted(partitions, key=rank)
+
+
+def _least_memory(partition: LivePartition) -> int:
+    return min((kind.memory_mb for kind in partition.nodes.values()), default=0)
+
+
+def _can_be_preempted(
+    partition: LivePartition, partitions: list[LivePartition], settings: dict[str, str]
+) -> bool:
+    if not _allows_preemption(partition):
+        return False
+    if partition.fields.get("PreemptMode") != settings.get("PreemptMode"):
+        return True
+    # Every partition shows the cluster's mode unless it has its own, so the tiers decide.
+    tier = _tier(partition)
+    if any(_tier(p) > tier and p.nodes.keys() & partition.nodes.keys() for p in partitions):
+        return True
+    return tier == min(map(_tier, partitions)) and not all(map(_allows_preemption, partitions))
+
+
+def _allows_preemption(partition: LivePartition) -> bool:
+    return bool(set(partition.fields.get("PreemptMode", "OFF").split(",")) - {"OFF", "GANG"})
+
+
+def _tier(partition: LivePartition) -> int:
+    return partition.number("PriorityTier") or 0

@@ -1,0 +1,139 @@
+"""The text of a discovered cluster's file, and where it is saved."""
+
+import os
+import re
+from datetime import date
+
+from msgspec import structs
+
+from rowpy.config import toml_file
+from rowpy.config.clusters import Cluster, ClustersFile, Identify, Partition
+from rowpy.config.export import to_data, to_toml
+from rowpy.config.sites import config_folder, full_host_name, slurm_name
+from rowpy.schedulers.slurm.client import Slurm
+from rowpy.schedulers.slurm.discovery.access import gives_whole_nodes, in_order, why_manual
+from rowpy.schedulers.slurm.discovery.billing import adds_weights
+from rowpy.schedulers.slurm.discovery.entries import entry_of, heading_of
+from rowpy.schedulers.slurm.discovery.inventory import LivePartition, parse_inventory
+from rowpy.schedulers.slurm.discovery.node_sets import node_sets_of
+from rowpy.support import files
+from rowpy.support.errors import ConfigError, SchedulerError
+from rowpy.support.processes import this_host
+from rowpy.support.text import printable
+
+
+def describe_cluster(slurm: Slurm, name: str | None) -> tuple[Cluster, str]:
+    """The cluster, as its file will be read, and the text of that file."""
+    try:
+        partitions = parse_inventory(slurm.show("partition"), slurm.show("node"))
+    except SchedulerError as error:
+        raise SchedulerError(
+            f"{error}\nRun `rowpy discover` on a login node of the cluster."
+        ) from None
+    settings = slurm.settings
+    if not settings.get("ClusterName") or not any(partition.nodes for partition in partitions):
+        raise SchedulerError(
+            "Slurm gave no cluster name, or no partition with nodes. If the site hides them, "
+            "write the cluster's file by hand."
+        )
+    text = _head(slurm, name, is_priced=any(partition.weights for partition in partitions))
+    text += _partitions(partitions, settings)
+    # A file that does not load would stop every later command.
+    place = "The discovered cluster"
+    [cluster] = toml_file.convert(toml_file.parse(text, place), ClustersFile, place).cluster
+    return cluster, text
+
+
+def save_cluster(name: str, text: str) -> str:
+    path = f"{config_folder('rowpy')}/clusters.d/{re.sub(r'[^A-Za-z0-9_-]', '_', name)}.toml"
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    try:
+        open(path, "x").close()  # takes the name; an empty file holds no clusters, and is valid
+    except FileExistsError:
+        raise ConfigError(
+            f"{path} exists, and was left as it is. Move it away to save a new one."
+        ) from None
+    try:
+        files.publish(path, text.encode())
+    except BaseException:
+        files.remove(path)
+        raise
+    return path
+
+
+def _head(slurm: Slurm, name: str | None, is_priced: bool) -> str:
+    settings, array_limit = slurm.settings, slurm.array_limit()
+    cluster = Cluster(
+        name=settings["ClusterName"],
+        identify=_identify(settings["ClusterName"]),
+        scheduler="slurm",
+        job_arrays=array_limit > 1,
+        price_unit="billing units" if is_priced else None,
+        sum_prices=is_priced and adds_weights(settings),
+    )
+    data = to_data(cluster) | ({"name": name} if name else {})
+    notes = [
+        f"Read from Slurm {settings.get('SLURM_VERSION', '')} by `rowpy discover` "
+        f"on {date.today()}.",
+        "A job takes the first entry that it fits, so order them as you prefer.",
+        "Limits and prices that belong to a QOS or an account are not here.",
+    ]
+    if array_limit > 1:
+        notes.append(f"An array holds up to {array_limit} jobs; rowpy asks again when it submits.")
+    if is_priced:
+        notes.append(
+            "Prices are Slurm's billing weights, which a site may scale before it charges."
+        )
+    else:
+        notes.append("Slurm has no billing weights. For a cost ceiling, add your site's prices.")
+    return f"{_comment(*notes)}\n{to_toml({'cluster': [data]})}"
+
+
+def _identify(cluster_name: str) -> Identify:
+    if slurm_name() == cluster_name.lower():
+        return Identify(by_slurm_name=cluster_name)
+    # slurm.conf is out of sight, so match this login node and its numbered fellows.
+    full_name = full_host_name()
+    host = full_name if full_name.startswith(f"{this_host()}.") else this_host()
+    return Identify(by_hostname=re.sub(r"^([^.]*?[^.0-9])[0-9]+(?=\.|$)", r"\1*", host))
+
+
+def _partitions(partitions: list[LivePartition], settings: dict[str, str]) -> str:
+    has_cpu_nodes = any(
+        not kind.gpus
+        for partition in partitions
+        if not why_manual(partition, partitions, settings)
+        for kind in partition.nodes.values()
+    )
+    text = ""
+    for partition in in_order(partitions, settings):
+        manual = why_manual(partition, partitions, settings)
+        text += "\n" + _comment(_title(partition, manual))
+        blocks = []
+        for node_set in node_sets_of(partition.nodes, gives_whole_nodes(partition, settings)):
+            entry = entry_of(partition, node_set, settings, bool(manual))
+            if not has_cpu_nodes:  # CPU jobs have nowhere else to go
+                entry = structs.replace(entry, minimum_gpus_per_job=None)
+            if (entry.minimum_nodes or 0) <= (entry.maximum_nodes or 0):
+                blocks.append(_block(heading_of(partition, node_set), entry))
+        text += "\n".join(blocks)
+    return text
+
+
+def _title(partition: LivePartition, manual: str | None) -> str:
+    notes = ["the site's default"] if partition.is_default else []
+    if not partition.nodes:
+        notes.append("left out, because it has no nodes")
+    elif manual:
+        notes.append(f"used only when named, because it is {manual}")
+    if (allowed := partition.fields.get("AllowQos", "ALL")) != "ALL":
+        notes.append(f"needs one of these as its QOS: {allowed}")
+    return f"--- {partition.name}" + (f": {'; '.join(notes)}" if notes else "") + " ---"
+
+
+def _block(heading: str, entry: Partition) -> str:
+    return f"{_comment(heading)}[[cluster.partition]]\n{to_toml(to_data(entry))}"
+
+
+def _comment(*lines: str) -> str:
+    return "".join(f"# {printable(line)}\n" for line in lines)

@@ -1,0 +1,63 @@
+"""Tells which of Slurm's jobs belong to a submission. An id alone cannot: ids are reused."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from rowpy.ledger.entries import Submission
+from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.state.job_state import QueueEntry
+
+_TOKEN = re.compile(r"\brp[0-9a-f]{10}\b")
+
+
+def new_token() -> str:
+    return f"rp{os.urandom(5).hex()}"
+
+
+def token_of(entry: QueueEntry) -> str | None:
+    tokens = _TOKEN.findall(f"{entry.comment} {entry.name}")
+    return tokens[-1] if tokens else None
+
+
+class JobList:
+    """Rows from the queue or from accounting, sorted by whose they are."""
+
+    def __init__(self, entries: Iterable[QueueEntry], root: str) -> None:
+        self._by_token: dict[str, list[QueueEntry]] = {}
+        self._untagged: dict[str, list[QueueEntry]] = {}
+        self._root = root
+        tokens: dict[tuple[str, str], str | None] = {}
+        for entry in entries:
+            key = (entry.name, entry.comment)
+            if key not in tokens:
+                tokens[key] = token_of(entry)
+            if token := tokens[key]:
+                self._by_token.setdefault(token, []).append(entry)
+            else:
+                self._untagged.setdefault(entry.job, []).append(entry)
+
+    def of(self, submission: Submission) -> list[QueueEntry]:
+        same_id = self._untagged.get(submission.job or "", [])
+        if submission.token == ROW_TOKEN:  # row keeps nothing but the id
+            return same_id
+        # A job that a user or a site renamed is known by its id, its folder and its time.
+        renamed = [
+            entry
+            for entry in same_id
+            if entry.folder == self._root and (entry.live or (entry.ended or 0) >= submission.time)
+        ]
+        return self._by_token.get(submission.token, []) + renamed
+
+    def by_task(self, submission: Submission) -> dict[int, QueueEntry]:
+        """Each task's row. A live row wins over an ended one."""
+        found: dict[int, QueueEntry] = {}
+        for entry in self.of(submission):
+            if submission.array and entry.index is not None:
+                indexes: Iterable[int] = [entry.index]
+            else:  # an ended row with no index stands for tasks that never started, but not which
+                indexes = submission.tasks if entry.live or not submission.array else ()
+            for index in indexes:
+                if index not in found or not found[index].live:
+                    found[index] = entry
+        return found

@@ -1,0 +1,121 @@
+"""The questions put to Slurm, and parsers for its answers."""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rowpy.state.job_state import QueueEntry
+from rowpy.support.errors import SchedulerError
+
+# Job names and folders may hold any printable character, and even newlines.
+ROW, FIELD = "\x1e", "\x1f"
+QUEUE_FORMAT = ROW + FIELD.join(["%F", "%K", "%T", "%M", "%e", "%r", "%j", "%Z", "%k"]) + FIELD
+ACCOUNTING_FORMAT = "JobID,State,ElapsedRaw,End,TotalCPU,MaxRSS,WorkDir,JobName"
+
+_NUMBER = "[0-9]{1,18}"
+_JOB_ID = re.compile(
+    rf"({_NUMBER})(?:;(\S+))?|Submitted batch job ({_NUMBER})(?: on cluster (\S+))?"
+)
+_QUEUE_CAP = re.compile(r"\w*(?:Max|Grp)SubmitJob\w*|MaxJobCount")
+_TRANSPORT = re.compile(
+    r"(?i)timed out|socket|connect|contact|zero bytes|unexpected|receive|protocol"
+)
+_SIZES = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+
+
+class Usage(Struct, frozen=True):
+    """One row of accounting: a job, or one of its steps."""
+
+    entry: QueueEntry
+    step: str
+    cpu_seconds: float | None
+    peak_bytes: int | None
+
+
+def parse_job_id(out: str) -> tuple[str, str | None] | None:
+    """The id and cluster on a line of their own. None if a banner has a line that could be one."""
+    lines = filter(None, (_JOB_ID.fullmatch(line.strip()) for line in out.splitlines()))
+    answers = [(found[1] or found[3], found[2] or found[4]) for found in lines]
+    if len({job for job, _ in answers}) != 1:
+        return None
+    return next((answer for answer in answers if answer[1]), answers[0])
+
+
+def queue_cap(err: str) -> str | None:
+    """The name of the limit on queued jobs that a refusal cites."""
+    found = _QUEUE_CAP.search(err)
+    return found[0] if found else None
+
+
+def is_plain_refusal(err: str) -> bool:
+    return "error:" in err and not _TRANSPORT.search(err)
+
+
+def parse_queue(out: str) -> list[QueueEntry]:
+    rows = [row.split(FIELD) for row in out.split(ROW)[1:]]
+    if (out.strip() and not rows) or any(len(row) < 10 for row in rows):
+        raise SchedulerError(f"squeue gave an answer that rowpy cannot read: {out[:200]!r}")
+    return [
+        QueueEntry(
+            job, _whole(index), state, name, reason, _seconds(used), _whole(end), folder, comment
+        )
+        for job, index, state, used, end, reason, name, folder, comment, *_ in rows
+        if job.isdecimal()
+    ]
+
+
+def parse_accounting(out: str) -> list[Usage]:
+    usages = []
+    for fields in (line.split(FIELD, 7) for line in out.split("\n")):
+        found = re.fullmatch(rf"({_NUMBER})(?:_({_NUMBER}))?(?:\.(.+))?", fields[0])
+        if found and len(fields) == 8:
+            _, state, elapsed, end, cpu, peak, folder, name = fields
+            entry = QueueEntry(
+                job=found[1],
+                index=_whole(found[2] or ""),
+                state=state.partition(" ")[0],  # "CANCELLED by 1000"
+                name=name,
+                seconds_used=_whole(elapsed) or 0,
+                ended=_whole(end),
+                folder=folder,
+            )
+            usages.append(Usage(entry, found[3] or "", clock(cpu), size_in_bytes(peak)))
+    return usages
+
+
+def parse_settings(out: str) -> dict[str, str]:
+    """`scontrol show config`."""
+    pairs = (line.partition("=") for line in out.splitlines())
+    return {key.strip(): value.strip() for key, equals, value in pairs if equals}
+
+
+def parse_estimate(err: str) -> int | None:
+    """The start time that `sbatch --test-only` logs."""
+    found = re.search(rf"to start at ({_NUMBER})\b(?!-)", err)
+    return int(found[1]) if found else None
+
+
+@lru_cache(maxsize=1024)  # thousands of jobs have used the same time
+def clock(text: str) -> float | None:
+    """Seconds in [days-][hours:]minutes:seconds[.fraction]."""
+    found = re.fullmatch(
+        rf"(?:({_NUMBER})-)?(?:({_NUMBER}):)?({_NUMBER}):({_NUMBER}(?:\.[0-9]+)?)", text
+    )
+    if not found:
+        return None
+    days, hours, minutes, seconds = map(float, found.groups("0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def size_in_bytes(text: str) -> int | None:
+    found = re.fullmatch(rf"({_NUMBER}(?:\.[0-9]+)?)([KMGT]?)", text)
+    return round(float(found[1]) * _SIZES[found[2]]) if found else None
+
+
+def _seconds(text: str) -> int:
+    return int(clock(text) or 0)
+
+
+def _whole(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) <= 18 else None

@@ -1,0 +1,1 @@
+"""Works out outcomes, statuses and groups. It reads and writes nothing itself."""

@@ -1,0 +1,72 @@
+"""What jobs are doing to the directories, and what earlier jobs left."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
+
+from rowpy.config.workflow import Workflow
+from rowpy.ledger.entries import JobResult, Marks
+
+if TYPE_CHECKING:  # status needs it only while there are jobs
+    from rowpy.state.outcomes import JobFacts
+
+
+class OpenJob(Struct):
+    """A job that is not yet in the history."""
+
+    facts: "JobFacts"
+    result: JobResult
+    here: bool
+    """Whether this machine can ask about it, wait for it and cancel it."""
+    spared: list[str] = []
+    """The directories that it finished before it was killed, and whose notes must go."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.result.cluster}/{self.result.job}"
+
+    @property
+    def can_be_followed(self) -> bool:
+        """Whether a new job can wait for it through Slurm, and then trust the disk."""
+        submission = self.facts.submission
+        queued = self.here and self.facts.live and self.facts.entry is not None
+        return queued and submission.notes and submission.job is not None
+
+
+class Activity(Struct):
+    jobs: list[OpenJob] = field(default_factory=list)
+    holders: dict[str, dict[str, OpenJob]] = field(default_factory=dict)
+    """By action and directory, the job that has it now."""
+    marks: Marks = field(default_factory=dict)
+    generation: int = 0
+    sequence: int = 0
+    """The number of the latest submission."""
+    queue_error: str | None = None
+    """Why the queue could not be read. Jobs then count as live."""
+    left_notes: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    """By action and directory, the jobs that have left it with a note. Known under the lock."""
+
+    @property
+    def live_jobs(self) -> list[OpenJob]:
+        return [job for job in self.jobs if job.facts.live]
+
+    def unnoted_failures(
+        self, workflow: Workflow, only: Collection[str] | None
+    ) -> list[tuple[str, str]]:
+        """The actions and directories whose failure only the ledger knows of."""
+        return [
+            (action, name)
+            for action, marks in self.marks.items()
+            if action in workflow.by_name and workflow.named(action)[0].products
+            for name, mark in marks.items()
+            if not mark.noted and mark.failed and name not in self.holders.get(action, ())
+            if only is None or name in only
+        ]
+
+    def followable(self) -> dict[str, set[str]]:
+        """By action, the directories whose job a chain can build on."""
+        return {
+            action: {directory for directory, job in holders.items() if job.can_be_followed}
+            for action, holders in self.holders.items()
+        }

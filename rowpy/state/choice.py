@@ -1,0 +1,157 @@
+"""Chooses the groups to submit."""
+
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from msgspec import Struct
+
+from rowpy.config.actions import Action
+from rowpy.state.groups import form_groups, group_sizes
+from rowpy.state.status import State
+from rowpy.support import bits
+from rowpy.support.errors import PlanError
+from rowpy.support.text import some
+
+Choice = tuple[Action, list[int]]
+ByAction = Mapping[str, Collection[str]]
+"""Directories, by the name of an action."""
+
+
+class PartialGroup(Struct, frozen=True):
+    """A submit_whole group that cannot be submitted, because only some members can."""
+
+    rows: list[int]
+    reason: str
+
+
+def eligible_groups(
+    state: State, actions: list[Action], skip_failed: bool, left_out: list[str]
+) -> Iterator[Choice]:
+    """Every action is checked at once; groups are formed only as they are taken."""
+    wanted: list[tuple[Action, Iterable[list[int]]]] = []
+    taken: dict[str, int] = {}
+    for action in actions:
+        statuses = state.statuses(action)
+        rows = statuses.eligible & ~(statuses.failed if skip_failed else 0)
+        _claim(state, taken, action, rows)
+        group_sizes(state.index, action, rows)  # raises if they cannot be sorted
+        groups, partial = groups_within(state, action, rows)
+        left_out += (group.reason for group in partial)
+        wanted.append((action, groups))
+    return ((action, group) for action, groups in wanted for group in groups)
+
+
+def chained_groups(
+    state: State, actions: list[Action], skip_failed: bool, left_out: list[str]
+) -> Iterator[Choice]:
+    """Eligible groups, and those whose previous actions are queued or come earlier in the chain."""
+    barred = {
+        name: [directory for directory, mark in marks.items() if mark.failed and skip_failed]
+        for name, marks in state.activity.marks.items()
+    }
+    return _foreseen_groups(state, actions, state.activity.followable(), barred, left_out)
+
+
+def full_groups(
+    state: State,
+    actions: list[Action],
+    under_way: ByAction,
+    barred: ByAction,
+    left_out: list[str],
+) -> Iterator[Choice]:
+    """Eligible groups that no directory is still on its way to join."""
+    count = state.index.count
+    eligible = {id(a): bits.to_flags(state.statuses(a).eligible, count) for a in actions}
+    for action, group in _foreseen_groups(state, actions, under_way, barred, left_out):
+        if all(map(eligible[id(action)].__getitem__, group)):
+            yield action, group
+
+
+def _foreseen_groups(
+    state: State,
+    actions: list[Action],
+    under_way: ByAction,
+    barred: ByAction,
+    left_out: list[str],
+) -> Iterator[Choice]:
+    """The groups that there will be if all goes well, step by step.
+
+    `left_out` receives the reason for each submit_whole group that cannot become whole.
+    """
+    index = state.index
+    coming = {name: index.rows_of(directories) for name, directories in under_way.items()}
+    taken: dict[str, int] = {}
+    for action in state.workflow.in_step_order(actions):
+        statuses = state.statuses(action)
+        rows = (statuses.eligible | statuses.waiting) & ~index.rows_of(barred.get(action.name, ()))
+        for name in action.previous_actions:
+            can_complete = state.workflow.named(name)[0].products
+            rows &= (state.completed(name) | coming.get(name, 0)) if can_complete else 0
+        _claim(state, taken, action, rows)
+        groups, partial = groups_within(state, action, rows)
+        if partial:
+            left_out += (group.reason for group in partial)
+            rows &= ~bits.from_rows((row for group in partial for row in group.rows), index.count)
+        coming[action.name] = coming.get(action.name, 0) | rows
+        yield from ((action, group) for group in groups)
+
+
+def whole_groups(state: State, action: Action) -> dict[int, list[int]]:
+    """The groups formed from every included directory, by their first row."""
+    everyone = state.statuses(action, state.index.everything).included
+    return {group[0]: group for group in form_groups(state.index, action, everyone)}
+
+
+def groups_within(
+    state: State, action: Action, rows: int
+) -> tuple[Iterable[list[int]], list[PartialGroup]]:
+    """The groups that these rows make, and those that submit_whole leaves out."""
+    if not (action.group.submit_whole and rows):
+        return form_groups(state.index, action, rows), []
+    present = bits.to_flags(rows, state.index.count)
+    whole: list[list[int]] = []
+    partial: list[list[int]] = []
+    for group in whole_groups(state, action).values():
+        if count := sum(map(present.__getitem__, group)):
+            (whole if count == len(group) else partial).append(group)
+    return whole, list(_described(state, action, partial, present)) if partial else []
+
+
+def _described(
+    state: State, action: Action, groups: list[list[int]], present: bytearray
+) -> Iterator[PartialGroup]:
+    index, names = state.index, state.index.names
+    statuses = state.statuses(action, index.everything)
+    causes = {
+        "completed": statuses.completed,
+        "submitted": statuses.submitted,
+        "not selected": index.everything & ~state.scope,
+        "failed": statuses.failed,
+        "waiting": statuses.waiting,
+        "already tried": index.everything,
+    }
+    flags = {cause: bits.to_flags(rows, index.count) for cause, rows in causes.items()}
+    for group in groups:
+        lacking: dict[str, list[str]] = {}
+        for row in sorted(row for row in group if not present[row]):
+            lacking.setdefault(next(c for c in flags if flags[c][row]), []).append(names[row])
+        lacks = " and ".join(f"{some(members)} ({cause})" for cause, members in lacking.items())
+        member = next(names[row] for row in group if present[row])
+        advice = f"See `rowpy show directories --action {shlex.quote(action.name)}`."
+        if "completed" in lacking:
+            advice = "To run it, remove the products of its completed members."
+        yield PartialGroup(
+            group,
+            f"'{action.name}' has submit_whole, and the group of '{member}' would lack {lacks}. "
+            + advice,
+        )
+
+
+def _claim(state: State, taken: dict[str, int], action: Action, rows: int) -> None:
+    if twice := taken.get(action.name, 0) & rows:
+        raise PlanError(
+            f"Two actions named '{action.name}' would both submit directory "
+            f"'{state.index.names[bits.first(twice)]}'. Change their group.include so that "
+            "each directory is in only one."
+        )
+    taken[action.name] = taken.get(action.name, 0) | rows

@@ -1,0 +1,1 @@
+"""Makes a plan, claims its work and sends it to the scheduler."""

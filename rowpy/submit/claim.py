@@ -1,0 +1,116 @@
+"""Takes the lock, and finds which of a plan's jobs are still right to submit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from rowpy.config.actions import Action
+from rowpy.ledger.entries import JobResult
+from rowpy.ledger.lock import Lock
+from rowpy.ledger.store import writing
+from rowpy.planning.jobs import Job
+from rowpy.planning.plan import Plan
+from rowpy.scripts.rendering import Renderer
+from rowpy.scripts.runtime import install_runtime
+from rowpy.state.choice import whole_groups
+from rowpy.state.status import State
+from rowpy.submit.orders import Batcher
+from rowpy.submit.propose import command_pointers, require_readable_queue
+from rowpy.support.errors import StalePlanError
+from rowpy.support.text import counted
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import Scope, read_state
+
+
+class Claim(Struct):
+    lock: Lock
+    batcher: Batcher
+    jobs: list[Job]
+    dropped: int
+
+
+@contextmanager
+def claim(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -> Iterator[Claim]:
+    actions = list({id(job.kind.action): job.kind.action for job in plan.jobs}.values())
+    scope = Scope(list({name for job in plan.jobs for name in job.directories}))
+    # With --cached, this mends the stored index, which would else give the same stale plan again.
+    whole = context.cached or any(action.group.submit_whole for action in actions)
+    with context.locked() as lock:
+        now = read_state(
+            context, scope, command_pointers(actions), whole_workspace=whole, lock=lock, warn=False
+        )
+        require_readable_queue(now)
+        jobs = _unchanged_jobs(context, plan, now, actions)
+        dropped = len(plan.jobs) - len(jobs)
+        if dropped and all_or_none:
+            raise StalePlanError(
+                f"The plan is stale: {counted(dropped, 'job')} changed since it was made. "
+                "Nothing was submitted. Make a new plan."
+            )
+        _void_replaced_jobs(context, jobs, now)
+        with writing():
+            install_runtime(context.workflow.state_folder)
+        yield Claim(lock, Batcher(context, plan, now, renderer), jobs, dropped)
+
+
+def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Action]) -> list[Job]:
+    worked_on = _worked_on_since(context, plan.state, now)
+    coming = now.activity.followable() if plan.options.chain else {}
+    kept = []
+    for action in actions:
+        own = [job for job in plan.jobs if job.kind.action is action]
+        statuses = now.statuses(action)
+        rows = (statuses.eligible | statuses.waiting) & now.index.rows_of(_directories(own))
+        for previous in action.previous_actions:
+            rows &= now.completed(previous) | now.index.rows_of(coming.get(previous, ()))
+        free = _with_same_values(plan.state, now, action, rows) - worked_on.get(action.name, set())
+        own = [job for job in own if free.issuperset(job.directories)]
+        if action.group.submit_whole:
+            names = now.index.names
+            wholes = {tuple(names[row] for row in g) for g in whole_groups(now, action).values()}
+            own = [job for job in own if tuple(job.directories) in wholes]
+        if plan.options.chain:
+            coming.setdefault(action.name, set()).update(_directories(own))
+        kept += own
+    return kept
+
+
+def _void_replaced_jobs(context: Context, jobs: list[Job], now: State) -> None:
+    """An ended job can come back: a user may requeue it, or the queue may have hidden it."""
+    claimed: dict[str, set[str]] = {}
+    for job in jobs:
+        claimed.setdefault(job.kind.action.name, set()).update(job.directories)
+    live = {(job.result.token, job.result.index) for job in now.activity.live_jobs}
+    for earlier in context.ledger.read().submissions:
+        if earlier.scheduler == "slurm" and (names := claimed.get(earlier.action)):
+            for index, directories in earlier.tasks.items():
+                if (earlier.token, index) not in live and not names.isdisjoint(directories):
+                    context.ledger.void(earlier.token, index)
+
+
+def _directories(jobs: list[Job]) -> set[str]:
+    return {name for job in jobs for name in job.directories}
+
+
+def _worked_on_since(context: Context, then: State, now: State) -> dict[str, set[str]]:
+    """A job that came and went since the plan was made may have left no trace in the status."""
+    ended = context.ledger.history.between(then.activity.generation, now.activity.generation)
+    found: dict[str, set[str]] = {}
+    for entry in (*ended, *(job.result for job in now.activity.jobs)):
+        if isinstance(entry, JobResult) and entry.sequence > then.activity.sequence:
+            found.setdefault(entry.action, set()).update(entry.directories)
+    return found
+
+
+def _with_same_values(then: State, now: State, action: Action, rows: int) -> set[str]:
+    names = set(now.names_of(rows))
+    pointers = {*action.pointers, *command_pointers([action])}
+    if not pointers:
+        return names
+    before = then.index.rows_of(names)
+    for pointer in pointers:
+        old, new = then.index.column(pointer), now.index.column(pointer)
+        pairs = zip(now.names_of(rows), old.texts_of(before), new.texts_of(rows))
+        names -= {name for name, old_text, new_text in pairs if old_text != new_text}
+    return names

@@ -1,0 +1,35 @@
+"""Keeps work off the login node of a cluster that rowpy does not know."""
+
+import os
+import re
+import shutil
+
+from rowpy.config.sites import slurm_name
+from rowpy.schedulers.calls import call
+from rowpy.schedulers.slurm import environment
+from rowpy.support.errors import PlanError
+from rowpy.tracking.context import Context
+
+UNKNOWN_LOGIN_NODE = (
+    "This machine has Slurm, but no cluster file matches it, so jobs would run right here on the "
+    "login node.\nDescribe the cluster with `rowpy discover --save`, or use `--cluster none` to "
+    "run here anyway."
+)
+
+
+def refuse_unknown_login_node(context: Context) -> None:
+    if is_unknown_login_node(context):
+        raise PlanError(UNKNOWN_LOGIN_NODE)
+
+
+def is_unknown_login_node(context: Context) -> bool:
+    """Falling back to `none` on a cluster would run the work on a machine that everyone shares."""
+    if context.cluster.name != "none" or context.cluster_was_named or environment.inside_job():
+        return False
+    return bool(shutil.which("sbatch")) and (
+        bool(slurm_name()) or "SLURM_CONF_SERVER" in os.environ or _controller_answers()
+    )
+
+
+def _controller_answers() -> bool:
+    return bool(re.search(r"\bUP\b", call(["scontrol", "ping"], environment.for_queries(), 5).out))

@@ -1,0 +1,1 @@
+"""Finds out what the jobs have done, and keeps the ledger up to date."""

@@ -1,0 +1,114 @@
+"""What every operation on a project works with."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from rowpy.config.actions import Action
+from rowpy.config.sites import choose_cluster
+from rowpy.config.workflow import load_workflow
+from rowpy.ledger.store import Ledger
+from rowpy.support.errors import ConfigError, LedgerError
+from rowpy.support.feedback import Feedback
+from rowpy.support.text import did_you_mean
+
+if TYPE_CHECKING:
+    from rowpy.ledger.lock import Lock
+    from rowpy.schedulers.slurm.client import Slurm
+
+MOST_IO_THREADS = 1024
+_TRUE = ("1", "true", "t", "yes", "y", "on")
+_FALSE = ("", "0", "false", "f", "no", "n", "off")
+
+
+class Settings(Struct):
+    """None leaves a setting to its environment variable."""
+
+    cluster: str | None = None
+    cached: bool | None = None
+    io_threads: int | None = None
+
+    @property
+    def cluster_name(self) -> str | None:
+        return self.cluster or os.environ.get("ROW_CLUSTER") or None
+
+
+class Context:
+    def __init__(self, start: str, settings: Settings, feedback: Feedback) -> None:
+        self.workflow = load_workflow(start)
+        self.cluster = choose_cluster(settings.cluster_name)
+        self.cluster_was_named = settings.cluster_name is not None
+        self.cached = flag_variable("ROW_CACHED") if settings.cached is None else settings.cached
+        self.io_threads = settings.io_threads or _io_threads_variable()
+        self.feedback = feedback
+        self.ledger = Ledger(self.workflow.state_folder)
+        feedback.detail(f"Project {self.workflow.root}, cluster '{self.cluster.name}'.")
+
+    def actions(self, pattern: str | None) -> list[Action]:
+        found = self.workflow.matching(pattern)
+        if pattern is not None and not found:
+            self.feedback.warn(
+                f"No action matches '{pattern}'.{did_you_mean(pattern, self.workflow.depths)}"
+            )
+        return found
+
+    @cached_property
+    def slurm(self) -> "Slurm":
+        from rowpy.schedulers.slurm.client import Slurm
+
+        return Slurm()
+
+    @contextmanager
+    def locked(self) -> Iterator["Lock"]:
+        from rowpy.ledger.lock import Lock
+
+        lock = Lock(self.ledger.lock_folder)
+        try:
+            self.workflow.make_state_folder()
+            lock.acquire(self.feedback)
+        except OSError as error:
+            raise LedgerError(
+                f"Cannot write in {self.ledger.folder}: {error.strerror}. Nothing was changed. "
+                "Free some space, or ask the project's owner for permission."
+            ) from None
+        try:
+            self.ledger.forget_listings()
+            yield lock
+        finally:
+            lock.release()
+
+    @contextmanager
+    def locked_if_free(self, held: "Lock | None") -> Iterator["Lock | None"]:
+        """For housekeeping, which never waits and is skipped in a read-only project."""
+        from rowpy.ledger.lock import Lock
+
+        lock, acquired = Lock(self.ledger.lock_folder), False
+        with suppress(OSError):
+            acquired = held is None and lock.try_acquire()
+        try:
+            if acquired:
+                self.ledger.forget_listings()
+            yield lock if acquired else held
+        finally:
+            if acquired:
+                lock.release()
+
+
+def flag_variable(name: str) -> bool:
+    value = os.environ.get(name, "").strip().lower()
+    if value not in _TRUE + _FALSE:
+        raise ConfigError(f"The variable {name} must be true or false.")
+    return value in _TRUE
+
+
+def _io_threads_variable() -> int:
+    text = os.environ.get("ROW_IO_THREADS") or "8"
+    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MOST_IO_THREADS):
+        raise ConfigError(
+            f"The variable ROW_IO_THREADS must be a number from 1 to {MOST_IO_THREADS}."
+        )
+    return int(text)

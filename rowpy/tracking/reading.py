@@ -1,0 +1,189 @@
+"""Takes stock of a project: first the jobs, then the disk.
+
+In that order, whatever a job that is known to have ended wrote is on the disk when it is read.
+"""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from rowpy.config.conditions import Condition, parse_condition
+from rowpy.ledger.row_jobs import read_row_jobs
+from rowpy.state.activity import Activity
+from rowpy.state.inclusion import meeting
+from rowpy.state.status import State
+from rowpy.support.errors import LedgerError
+from rowpy.support.text import some
+from rowpy.tracking.context import Context
+from rowpy.workspace.index import Index
+from rowpy.workspace.loading import index_of, load_index
+from rowpy.workspace.notes import SUFFIX, note_names
+from rowpy.workspace.refresh import Check
+
+if TYPE_CHECKING:
+    from rowpy.ledger.lock import Lock
+
+FEW_DIRECTORIES = 2000
+"""Up to this many, reading them from the disk costs less than opening a large index."""
+
+
+class Scope(Struct, frozen=True):
+    """Which directories a command is about."""
+
+    names: Sequence[str] | None = None
+    where: Sequence[Condition] = ()
+
+    @classmethod
+    def of(cls, names: Iterable[str] | None, where: Iterable[str]) -> "Scope":
+        return cls(
+            None if names is None else list(names), [parse_condition(text) for text in where]
+        )
+
+
+def read_state(
+    context: Context,
+    scope: Scope,
+    pointers: Iterable[str] = (),
+    *,
+    whole_workspace: bool = False,
+    lock: "Lock | None" = None,
+    warn: bool = True,
+) -> State:
+    """With the lock held, the named directories are checked on disk even with --cached."""
+    names = (
+        None if scope.names is None else {directory_name(context, given) for given in scope.names}
+    )
+    few = (
+        names
+        if names is not None and len(names) <= FEW_DIRECTORIES and not whole_workspace
+        else None
+    )
+    activity = observe(context, few, lock)
+    wanted = [*pointers, *(condition.pointer for condition in scope.where)]
+    if few is not None:
+        index = index_of(_check(context, wanted), few)
+    else:
+        named_only = names is not None and not whole_workspace and not context.cached
+        suspects = names if names and (lock or named_only) else ()
+        index = _whole_index(context, wanted, activity, context.cached or named_only, suspects)
+    _take_in_notes(context, index, activity, read_all=lock is not None)
+    rows = index.everything if names is None else index.rows_of(names)
+    for warning in index.warnings if warn else ():
+        context.feedback.warn(warning)
+    if warn and names is not None and rows.bit_count() < len(names):
+        unknown = sorted(name for name in names if index.row_of(name) is None)
+        context.feedback.warn(f"Not in the workspace: {some([repr(name) for name in unknown])}.")
+    if warn and activity.queue_error:
+        context.feedback.warn(
+            f"{activity.queue_error}\nUntil the queue can be read, its jobs count as live."
+        )
+    return State(context.workflow, index, activity, meeting(index, scope.where, rows, "--where"))
+
+
+def observe(
+    context: Context, only: Collection[str] | None = None, lock: "Lock | None" = None
+) -> Activity:
+    """The jobs that have any of the directories in `only`, and every mark."""
+    snapshot = context.ledger.read()
+    gone = snapshot.summary.row_jobs_gone
+    row_jobs = [
+        s for s in read_row_jobs(context.workflow.root) if f"{s.cluster}/{s.job}" not in gone
+    ]
+    if not (snapshot.submissions or row_jobs or snapshot.rebuilt):
+        idle = Activity(
+            [], {}, snapshot.summary.marks, snapshot.generation, snapshot.last_sequence()
+        )
+        if not idle.unnoted_failures(context.workflow, only):
+            return idle
+    from rowpy.tracking.observe import observe_open_jobs
+
+    return observe_open_jobs(context, snapshot, row_jobs, only, lock)
+
+
+def rescan(context: Context, scope: Scope) -> State:
+    """List products again, whatever the timestamps say."""
+    found = read_state(context, scope) if scope.names is not None or scope.where else None
+    suspects = [] if found is None else found.names_in_scope()
+    if found is not None and not suspects:
+        return found
+    activity = found.activity if found else observe(context)
+    check = _check(context, [], trust=True, suspects=suspects, rescan=True)
+    index = _load(context, check, activity, lambda _: set())
+    _take_in_notes(context, index, activity, read_all=False)
+    return State(context.workflow, index, activity, index.rows_of(suspects) or index.everything)
+
+
+def _whole_index(
+    context: Context,
+    pointers: list[str],
+    activity: Activity,
+    trust: bool,
+    suspects: Collection[str],
+) -> Index:
+    def worked_on_since(generation: int) -> set[str]:
+        try:
+            entries = context.ledger.history.between(generation, activity.generation)
+        except LedgerError:
+            if trust:
+                raise
+            entries = []  # every directory is checked anyway
+        begun = (j.result for j in activity.jobs if j.facts.record or not j.facts.live)
+        return {name for entry in (*entries, *begun) for name in entry.directories}
+
+    check = _check(context, pointers, trust=trust, suspects=suspects)
+    return _load(context, check, activity, worked_on_since)
+
+
+def _load(
+    context: Context, check: Check, activity: Activity, worked_on_since: Callable[[int], set[str]]
+) -> Index:
+    with suppress(OSError):  # a user who cannot write works from the disk
+        context.workflow.make_state_folder()
+    return load_index(check, context.workflow.state_folder, activity.generation, worked_on_since)
+
+
+def _take_in_notes(context: Context, index: Index, activity: Activity, read_all: bool) -> None:
+    notes = [name for name in index.header.products if name.endswith(SUFFIX)]
+    if index.having_any(notes) or any(activity.marks.values()):
+        from rowpy.tracking.unfinished import take_in_notes
+
+        take_in_notes(context, index, activity, read_all)
+
+
+def _check(
+    context: Context,
+    pointers: list[str],
+    trust: bool = False,
+    suspects: Collection[str] = (),
+    rescan: bool = False,
+) -> Check:
+    workflow = context.workflow
+    products = sorted({path for action in workflow.actions for path in action.product_paths})
+    return Check(
+        workflow.workspace_folder,
+        workflow.workspace.value_file,
+        products + note_names(products),
+        sorted(
+            {*pointers, *(pointer for action in workflow.actions for pointer in action.pointers)}
+        ),
+        context.io_threads,
+        context.feedback,
+        trust,
+        suspects,
+        rescan,
+    )
+
+
+def directory_name(context: Context, given: str) -> str:
+    """A path to a directory of the workspace names it, as tab completion leaves one."""
+    if "/" not in given and given not in (".", ".."):
+        return given
+    workspace = os.path.realpath(context.workflow.workspace_folder)
+    for start in ("", context.workflow.root, workspace):
+        parent, name = os.path.split(os.path.abspath(os.path.join(start, given)))
+        if parent == workspace or os.path.realpath(parent) == workspace:
+            return name
+    return given
