@@ -1,6 +1,7 @@
 """The names that `import rowpy` offers."""
 
-from rowpy.project import Plan, Project
+from rowpy.plan import Plan
+from rowpy.project import Project
 from rowpy.reports.directories import Directory
 from rowpy.reports.jobs import LiveJob
 from rowpy.reports.plans import PlannedJob

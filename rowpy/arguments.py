@@ -1,16 +1,23 @@
-"""What the Python API takes, and its checks. On the command line, click does these."""
+"""What the Python API takes, and its checks."""
 
 import os
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from numbers import Integral, Real
+from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar
 
-from rowpy.reports.directories import Directory
-from rowpy.support.errors import ConfigError
+from rowpy.support.errors import ConfigError, Error
+from rowpy.support.text import SYSTEM_ERRORS, system_message
 from rowpy.tracking.reading import Scope
 
+if TYPE_CHECKING:
+    from rowpy.reports.directories import Directory
+
+P = ParamSpec("P")
+T = TypeVar("T")
 Path = str | os.PathLike[str]
-Names = Path | Directory | Iterable[Path | Directory] | None
+Names: TypeAlias = "Path | Directory | Iterable[Path | Directory] | None"
 Conditions = str | Iterable[str] | None
 
 
@@ -46,8 +53,25 @@ def _listed(given: object) -> list[object]:
 
 
 def _name(given: object) -> str:
+    if isinstance(given, str):
+        return given
+    from rowpy.reports.directories import Directory
+
     if isinstance(given, Directory):
         return given.name
     name = os.fspath(given) if isinstance(given, os.PathLike) else given
     require(isinstance(name, str), "directories", "names, paths or Directory records", given)
     return str(name)
+
+
+def own_errors(method: Callable[P, T]) -> Callable[P, T]:
+    """So that a caller has one kind of error to catch."""
+
+    @wraps(method)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return method(*args, **kwargs)
+        except SYSTEM_ERRORS as error:
+            raise Error(system_message(error)) from error
+
+    return guarded

@@ -1,97 +1,42 @@
-"""The Python API: a thin front on the code that the command line uses."""
+"""The Python API. The command line does everything through it too.
+
+Each method imports what it uses: login nodes load Python from slow shared disks.
+"""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from functools import cached_property, wraps
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Real
-from typing import ParamSpec, TypeVar
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING, Any
 
 from rowpy.arguments import (
     Conditions,
     Names,
     Path,
+    own_errors,
     require,
     require_amount,
     require_count,
     scope_of,
 )
 from rowpy.config.durations import DAY
-from rowpy.operations import cancel as cancelling
-from rowpy.operations import clean as cleaning
-from rowpy.planning import plan as planning
-from rowpy.reports import plans
-from rowpy.reports.directories import Directory, list_directories
-from rowpy.reports.jobs import LiveJob, describe_job, find_jobs
-from rowpy.reports.status import ActionStatus, by_name, status_report
-from rowpy.reports.usage import ActionUsage, usage_report
-from rowpy.run.attempts import RunSummary
-from rowpy.run.running import Run
-from rowpy.submit import carry_out as submitting
-from rowpy.submit import dry_run as rehearsal
-from rowpy.submit.propose import propose
-from rowpy.submit.receipt import Receipt
-from rowpy.support.errors import Error, StalePlanError
+from rowpy.config.workflow import require_root
+from rowpy.reports.status import ActionStatus, by_name, status_report, statuses
 from rowpy.support.feedback import Feedback
-from rowpy.support.text import SYSTEM_ERRORS, system_message
 from rowpy.tracking.context import MOST_IO_THREADS, Context, Settings
 
-P = ParamSpec("P")
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from rowpy.plan import Plan
+    from rowpy.reports.directories import Directory, Listing
+    from rowpy.reports.explanations import Explanation
+    from rowpy.reports.graph import Node
+    from rowpy.reports.jobs import LiveJob
+    from rowpy.reports.usage import ActionUsage
+    from rowpy.run.attempts import RunSummary
+    from rowpy.submit.receipt import Receipt
 
-
-def _own_errors(method: Callable[P, T]) -> Callable[P, T]:
-    """So that a caller has one kind of error to catch."""
-
-    @wraps(method)
-    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            return method(*args, **kwargs)
-        except SYSTEM_ERRORS as error:
-            raise Error(system_message(error)) from error
-
-    return guarded
-
-
-class Plan:
-    """The jobs that `Project.submit` would send. Making one changes nothing."""
-
-    def __init__(self, context: Context, plan: planning.Plan) -> None:
-        self._context, self._plan = context, plan
-        self._renderer = rehearsal.check_scripts(context, plan)
-
-    @cached_property
-    def jobs(self) -> list[plans.PlannedJob]:
-        """For reading: a change to this list does not change what is submitted."""
-        jobs = map(plans.planned_job, self._plan.jobs)
-        return [replace(job, directories=list(job.directories)) for job in jobs]
-
-    @property
-    def maximum_cost(self) -> float | None:
-        """In `price_unit`; None if any job's price is unknown."""
-        return self._plan.maximum_cost
-
-    @property
-    def price_unit(self) -> str | None:
-        return self._plan.cluster.price_unit
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(self._plan.warnings)
-
-    @property
-    def left_out(self) -> list[str]:
-        """For each submit_whole group that is not whole, and so is not in `jobs`, what it lacks."""
-        return list(self._plan.left_out)
-
-    @_own_errors
-    def scripts(self) -> list[str]:
-        """The scripts, as a dry run prints them."""
-        return list(rehearsal.scripts_of(self._context, self._plan, self._renderer))
-
-    def __repr__(self) -> str:
-        return f"<Plan: {plans.ceiling_line(self._plan) if self._plan.jobs else 'no jobs'}>"
+__all__ = ["Project", "Settings"]
 
 
 class Project:
@@ -101,15 +46,17 @@ class Project:
     and ?) and `where` (conditions such as "/temperature > 1.5") narrow what it is about.
     """
 
-    def __init__(self, path: Path = ".", settings: Settings | None = None) -> None:
+    def __init__(
+        self, path: Path = ".", settings: Settings | None = None, feedback: Feedback | None = None
+    ) -> None:
         require(isinstance(path, str | os.PathLike), "path", "a path", path)
         start = os.path.expanduser(path)
         require(os.path.exists(start), "path", "a folder that exists", path)
-        self._settings = settings or Settings()
-        self.root: str = Context(start, self._settings, Feedback()).workflow.root
+        self._settings, self._feedback = settings or Settings(), feedback or Feedback()
+        self.root: str = require_root(start)
 
     @classmethod
-    @_own_errors
+    @own_errors
     def open(
         cls,
         path: Path = ".",
@@ -117,28 +64,96 @@ class Project:
         cluster: str | None = None,
         cached: bool | None = None,
         io_threads: int | None = None,
-    ) -> "Project":
+    ) -> Project:
         """Open the project at or above `path`. Options default to ROW_CLUSTER and the like."""
         require_count("io_threads", io_threads, 1, MOST_IO_THREADS)
-        return cls(path, Settings(cluster, cached, io_threads))
+        project = cls(path, Settings(cluster, cached, io_threads))
+        project._context()  # so that a mistake in the files shows at once
+        return project
+
+    @staticmethod
+    @own_errors
+    def init(path: Path, *, workspace: str = "workspace", signac: bool = False) -> str:
+        """Create a project, and return the path of its workflow.toml."""
+        from rowpy.operations.init import create_project
+
+        return create_project(os.fspath(path), workspace, signac)
+
+    @staticmethod
+    @own_errors
+    def discover(
+        name: str | None = None,
+        *,
+        save: bool = False,
+        settings: Settings | None = None,
+        feedback: Feedback | None = None,
+    ) -> str:
+        """The text of a cluster file for this machine's cluster."""
+        from rowpy.operations.discover import discover
+
+        return discover(name, save, (settings or Settings()).cluster_name, feedback or Feedback())
+
+    @staticmethod
+    @own_errors
+    def configuration(what: str, settings: Settings | None = None) -> Any:
+        """As plain data: "cluster", "launchers", "all clusters", "all launchers" or a schema."""
+        from rowpy.reports.configuration import configuration
+
+        return configuration(what, settings or Settings())
 
     def __repr__(self) -> str:
         return f"<Project {self.root}>"
 
     @property
-    @_own_errors
+    @own_errors
     def cluster(self) -> str:
         """The name of the cluster in use."""
         return self._context().cluster.name
 
-    @_own_errors
+    @property
+    def price_unit(self) -> str | None:
+        return self._context().cluster.price_unit
+
+    @property
+    def runs_here(self) -> bool:
+        """Whether its jobs run on this machine."""
+        return not self._context().scheduler.runs_elsewhere
+
+    @property
+    def pause_seconds(self) -> int:
+        """How often it is polite to ask about its jobs."""
+        return self._context().scheduler.pause_seconds
+
+    @own_errors
+    def actions(self, *, action: str | None = None) -> list[dict[str, Any]]:
+        """Their keys, after inheritance."""
+        from rowpy.config.export import to_data
+
+        return list(to_data(self._context(action).actions(action)))
+
     def status(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> dict[str, ActionStatus]:
         """Counts by name, summed over the actions that share one."""
-        return by_name(status_report(self._context(action), scope_of(directories, where), action))
+        return by_name(self.status_rows(directories, action=action, where=where))
 
-    @_own_errors
+    @own_errors
+    def status_rows(
+        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
+    ) -> list[ActionStatus]:
+        return status_report(self._context(action), scope_of(directories, where), action)
+
+    @own_errors
+    def graph(
+        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
+    ) -> list[Node]:
+        from rowpy.reports.graph import graph_of
+
+        context = self._context(action)
+        rows = status_report(context, scope_of(directories, where), action)
+        return graph_of(context.workflow, by_name(rows))
+
+    @own_errors
     def directories(
         self,
         directories: Names = None,
@@ -148,27 +163,64 @@ class Project:
         where: Conditions = None,
     ) -> list[Directory]:
         """With their values. `action` is a name here, and `status` may also be "failed"."""
-        filters = [status] if isinstance(status, str) else list(status or ())
-        context, scope = self._context(action), scope_of(directories, where)
-        listing = list_directories(context, scope, action, filters, [""])
+        listing = self.listing(
+            directories, action=action, status=status, where=where, pointers=[""]
+        )
         return listing.records(listing.values(""))
 
-    @_own_errors
+    @own_errors
+    def listing(
+        self,
+        directories: Names = None,
+        *,
+        action: str | None = None,
+        status: str | Iterable[str] | None = None,
+        where: Conditions = None,
+        pointers: Sequence[str] = (),
+        n: int | None = None,
+    ) -> Listing:
+        """The same in columns, with only some parts of the values and the first `n` groups."""
+        from rowpy.reports.directories import list_directories
+
+        filters = [status] if isinstance(status, str) else list(status or ())
+        context, scope = self._context(action), scope_of(directories, where)
+        return list_directories(context, scope, action, filters, pointers, n)
+
+    @own_errors
     def jobs(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> list[LiveJob]:
         """The live jobs on this cluster."""
+        from rowpy.reports.jobs import describe_job, find_jobs
+
         context = self._context(action)
         found, _ = find_jobs(context, scope_of(directories, where), action)
         return [describe_job(context, job) for job in found]
 
-    @_own_errors
+    @own_errors
+    def explain(self, action: str, directory: str | None = None) -> list[Explanation]:
+        from rowpy.reports.explanations import explain
+
+        return explain(self._context(action), action, directory)
+
+    @own_errors
+    def logs(
+        self, target: str, *, action: str | None = None, follow: bool = False
+    ) -> Iterator[str]:
+        """In pieces: the log of a directory's latest job, or of a job by its id."""
+        from rowpy.reports.logs import log_text
+
+        return log_text(self._context(action), target, action, follow)
+
+    @own_errors
     def report(self, *, action: str | None = None) -> list[ActionUsage]:
         """What ended jobs used, against what they asked for."""
+        from rowpy.reports.usage import usage_report
+
         context = self._context(action)
         return usage_report(context, context.actions(action))
 
-    @_own_errors
+    @own_errors
     def plan(
         self,
         directories: Names = None,
@@ -181,31 +233,47 @@ class Project:
         skip_failed: bool = False,
         arrays: bool = True,
         budget: float | None = None,
+        logs: bool = False,
     ) -> Plan:
-        """Check and describe what `rowpy submit` would send, given the same options."""
+        """What `rowpy submit` would send. With `logs`, local jobs write to logs of their own."""
+        from rowpy.plan import Plan
+        from rowpy.planning.plan import PlanOptions
+        from rowpy.submit.propose import propose
+
         require_count("n", n, 0)
         require_amount("budget", budget)
         context, scope = self._context(action), scope_of(directories, where)
-        options = planning.PlanOptions(chain=chain, keep_going=keep_going, arrays=arrays)
-        plan = propose(context, scope, context.actions(action), options, n, skip_failed)
-        if budget is not None:
-            planning.require_within(budget, plan.jobs, plan.cluster)
-        return Plan(context, plan)
+        options = PlanOptions(chain, keep_going, arrays, logs)
+        plan = Plan(
+            context, propose(context, scope, context.actions(action), options, n, skip_failed)
+        )
+        plan.require_within(budget)
+        return plan
 
-    @_own_errors
-    def submit(self, plan: Plan) -> Receipt:
-        """Submit the plan. If any of it has gone stale, raise StalePlanError and submit none."""
+    @own_errors
+    def submit(
+        self,
+        plan: Plan,
+        *,
+        confirm: Callable[[], bool] | None = None,
+        receipt: Receipt | None = None,
+    ) -> Receipt:
+        """Submit the plan. If any of it has gone stale, raise StalePlanError and submit none.
+
+        `confirm` is asked after the last check. That can take long, so the jobs that go stale are
+        then just left out. A given `receipt` is filled as jobs go out, and is right after an error.
+        """
+        from rowpy.plan import Plan
+        from rowpy.submit.receipt import Receipt
+
         require(isinstance(plan, Plan), "plan", "what Project.plan() returns", plan)
-        if plan._plan.workflow.root != self.root:
-            raise StalePlanError(f"The plan was made for the project {plan._plan.workflow.root}.")
-        context, receipt = self._context(), Receipt()
-        renderer = submitting.prepare(context, plan._plan)
-        for reason in plan.left_out:
-            context.feedback.warn(f"Left out: {reason}")
-        submitting.carry_out(context, plan._plan, renderer, receipt, all_or_none=True)
+        for reason in () if confirm else plan.left_out:
+            self._feedback.warn(f"Left out: {reason}")
+        receipt = receipt or Receipt()
+        plan._submit(self._context(), confirm or (lambda: True), receipt, all_or_none=not confirm)
         return receipt
 
-    @_own_errors
+    @own_errors
     def run(
         self,
         directories: Names = None,
@@ -216,33 +284,88 @@ class Project:
         interval: float = 30,
         budget: float | None = None,
         arrays: bool = True,
+        confirm: Callable[[Plan], bool] | None = None,
+        watch: Callable[[Callable[[], list[ActionStatus]]], None] | None = None,
     ) -> RunSummary:
-        """Keep submitting until nothing more can progress. Failed jobs are in the summary."""
+        """Keep submitting until nothing more can progress. Failed jobs are in the summary.
+
+        `confirm` is shown all that will run. After each look, `watch` gets a function that counts.
+        """
+        from rowpy.plan import Plan
+        from rowpy.planning.plan import PlanOptions
+        from rowpy.run.attempts import RunSummary
+        from rowpy.run.loop import Run
+        from rowpy.submit.propose import propose
+
         require_count("jobs", jobs, 1)
         require_amount("budget", budget)
         is_pause = isinstance(interval, Real) and 0 < interval <= DAY
         require(is_pause, "interval", f"a number of seconds above 0, up to {DAY}", interval)
         context = self._context(action)
         scope, actions = scope_of(directories, where), context.actions(action)
-        run = Run(context, scope, actions, budget=budget, most_jobs=jobs, arrays=arrays)
-        return run.go(interval, lambda _: None)
+        options = PlanOptions(True, True, arrays, True, side_by_side=True, most_at_once=jobs)
+        plan = Plan(context, propose(context, scope, actions, options))
+        run = Run(context, scope, plan._orders, budget)
+        if confirm and run.has_work and not confirm(plan):
+            return RunSummary()
+        return run.go(
+            interval, lambda now: watch(lambda: statuses(context, now, actions)) if watch else None
+        )
 
-    @_own_errors
+    @own_errors
     def cancel(
-        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
+        self,
+        directories: Names = None,
+        *,
+        action: str | None = None,
+        where: Conditions = None,
+        confirm: Callable[[], bool] = lambda: True,
     ) -> list[LiveJob]:
         """Cancel every live job that has any of the directories, and return those jobs."""
-        context = self._context(action)
-        chosen, _ = find_jobs(context, scope_of(directories, where), action)
-        return [describe_job(context, job) for job in cancelling.cancel(context, chosen)]
+        from rowpy.operations.cancel import cancel
+        from rowpy.reports.jobs import describe_job, find_jobs
 
-    @_own_errors
+        context = self._context(action)
+        chosen, names = find_jobs(context, scope_of(directories, where), action)
+        return [describe_job(context, job) for job in cancel(context, chosen, names, confirm)]
+
+    @own_errors
+    def scan(
+        self, directories: Names = None, *, action: str | None = None, where: Conditions = None
+    ) -> int:
+        """Look for products again, and return in how many directories."""
+        from rowpy.tracking.reading import rescan
+
+        context = self._context(action)
+        names = dict.fromkeys(each.name for each in context.actions(action))
+        found = rescan(context, scope_of(directories, where))
+        for name in names:
+            count = (found.completed(name) & found.scope).bit_count()
+            self._feedback.detail(f"{name}: {count:,} completed")
+        return found.scope.bit_count()
+
+    @own_errors
     def clear_failed(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> int:
         """Remove failed marks, and return how many."""
-        return cleaning.clear_marks(self._context(action), scope_of(directories, where), action)
+        from rowpy.operations.clean import clear_marks
+
+        return clear_marks(self._context(action), scope_of(directories, where), action)
+
+    @own_errors
+    def forget_jobs(self, *, force: bool = False) -> int:
+        """Forget the submitted jobs, and return how many may still be live."""
+        from rowpy.operations.clean import release_jobs
+
+        return release_jobs(self._context(), force)
+
+    @own_errors
+    def remove_index(self) -> None:
+        from rowpy.workspace.loading import remove_index
+
+        remove_index(self._context().workflow.state_folder)
 
     def _context(self, action: str | None = None) -> Context:
         require(isinstance(action, str | None), "action", "a string", action)
-        return Context(self.root, self._settings, Feedback())
+        return Context(self.root, self._settings, self._feedback)

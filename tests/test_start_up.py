@@ -5,10 +5,10 @@ import sys
 from tests.placement.planner import action_text, cluster_text
 
 LIBRARIES = "import click, msgspec, tomli"
+OWN_PARTS = "arguments cli config ledger planning project reports schedulers state support tracking"
 ALLOWED = {
-    *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "json", "signal"),
-    *("zlib", "rowpy", "rowpy.cli", "rowpy.config", "rowpy.tracking", "rowpy.ledger"),
-    *("rowpy.planning", "rowpy.reports", "rowpy.state", "rowpy.support", "rowpy.workspace"),
+    *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "graphlib", "json", "signal"),
+    *("zlib", "rowpy", "rowpy.workspace", *(f"rowpy.{part}" for part in OWN_PARTS.split())),
 }
 MOST_OWN_MODULES = 60
 

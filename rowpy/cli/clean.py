@@ -4,9 +4,7 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import terminal
-from rowpy.operations.clean import clear_marks, release_jobs
 from rowpy.support.text import counted
-from rowpy.workspace.loading import remove_index
 
 
 @click.command("clean", epilog="Example: rowpy clean --failed --action simulate")
@@ -22,7 +20,7 @@ from rowpy.workspace.loading import remove_index
     help="Forget jobs even if they may be live. Those that have not started never will.",
 )
 def command(
-    directories: tuple[str, ...],
+    directories: list[str] | None,
     where: tuple[str, ...],
     pattern: str | None,
     failed: bool,
@@ -32,15 +30,15 @@ def command(
     force: bool,
 ) -> None:
     """Remove stored state. With no option: the index and submitted jobs, but no failed mark."""
-    if (directories or where or pattern) and (not failed or submitted):
+    if (directories is not None or where or pattern) and (not failed or submitted):
         raise click.UsageError("Directories, --where and --action go only with --failed.")
-    context = options.open_project()
+    project = options.open_project()
     everything = not (failed or directory or completed or submitted)
-    if (submitted or everything) and (count := release_jobs(context, force)):
+    if (submitted or everything) and (count := project.forget_jobs(force=force)):
         terminal.tell(f"Forgot {counted(count, 'job')}. Any that are running go on.")
     if failed:
-        count = clear_marks(context, options.scope_of(directories, where), pattern)
+        count = project.clear_failed(directories, action=pattern, where=where)
         terminal.tell(f"Removed {counted(count, 'failed mark')}.")
     if directory or completed or everything:
-        remove_index(context.workflow.state_folder)
+        project.remove_index()
         terminal.tell("Removed the index.")

@@ -84,9 +84,7 @@ def candidates(kind: str, start: str) -> list[CompletionItem]:
             names = [action.name for action in load_workflow(".").actions]
         else:
             entries = os.scandir(load_workflow(".").workspace_folder)
-            names = [
-                e.name for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)
-            ]
+            names = [e.name for e in entries if e.name[0] != "." and e.is_dir()]
     found = sorted({name for name in names if name.startswith(start) and name.isprintable()})
     if kind == "directory" and start and not found:
         return [CompletionItem(start, type="dir")]

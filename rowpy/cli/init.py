@@ -3,7 +3,7 @@
 import click
 
 from rowpy.cli.terminal import terminal
-from rowpy.operations.init import create_project
+from rowpy.project import Project
 
 
 @click.command("init", epilog="Example: rowpy init my-project --signac")
@@ -18,5 +18,7 @@ def command(directory: str, signac: bool, workspace: str | None) -> None:
     """Create a project, with a workflow that runs as it stands."""
     if signac and workspace is not None:
         raise click.UsageError("A signac workspace is always called 'workspace', so leave out -w.")
-    path = create_project(directory, "workspace" if workspace is None else workspace, signac)
+    path = Project.init(
+        directory, workspace="workspace" if workspace is None else workspace, signac=signac
+    )
     terminal.tell(f"Created {path}.")

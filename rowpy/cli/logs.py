@@ -6,7 +6,6 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_text
-from rowpy.reports.logs import log_text
 from rowpy.support.text import printable
 
 
@@ -22,6 +21,6 @@ from rowpy.support.text import printable
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the job ends.")
 def command(target: str, action: str | None, follow: bool) -> None:
     """Print the log of a directory's latest job, or of a job by its id."""
-    for piece in log_text(options.open_project(), target, action, follow):
+    for piece in options.open_project().logs(target, action=action, follow=follow):
         print_text(printable(piece.replace("\r\n", "\n").replace("\r", "\n"), keep="\n\t"))
         sys.stdout.flush()

@@ -11,8 +11,7 @@ from rowpy import __version__
 from rowpy.cli.terminal import print_text, terminal
 
 if TYPE_CHECKING:
-    from rowpy.tracking.context import Context, Settings
-    from rowpy.tracking.reading import Scope
+    from rowpy.project import Project, Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -79,16 +78,16 @@ def _print_and_exit(ctx: click.Context, param: click.Parameter, wanted: bool) ->
 
 
 def directories(function: F) -> F:
-    """DIRECTORIES and --where, which scope_of() turns into a Scope."""
+    """DIRECTORIES and --where."""
     where = click.option(
         "--where",
         multiple=True,
         metavar="CONDITION",
         help="Keep the directories that meet this, such as '/temperature > 1.5'. Repeatable.",
     )
-    return click.argument("directories", nargs=-1, shell_complete=complete_directory)(
-        where(function)
-    )
+    return click.argument(
+        "directories", nargs=-1, callback=_names, shell_complete=complete_directory
+    )(where(function))
 
 
 pattern = click.option(
@@ -121,24 +120,21 @@ def status_filters(kept: str) -> Callable[[F], F]:
 
 
 def settings() -> "Settings":
-    from rowpy.tracking.context import Settings
+    from rowpy.project import Settings
 
     return Settings(_given.get("cluster"), _given.get("cached"), _given.get("io_threads"))
 
 
-def open_project() -> "Context":
-    from rowpy.tracking.context import Context
+def open_project() -> "Project":
+    from rowpy.project import Project
 
-    context = Context(".", settings(), terminal)
-    terminal.suggest_cached = not context.cached
-    return context
+    terminal.suggest_cached = not settings().is_cached
+    return Project(".", settings(), terminal)
 
 
-def scope_of(names: Sequence[str], where: Sequence[str]) -> "Scope":
+def _names(ctx: click.Context, param: click.Parameter, names: Sequence[str]) -> list[str] | None:
     """A single - reads the names from stdin. No names there means no directories, not all."""
-    from rowpy.tracking.reading import Scope
-
-    if list(names) == ["-"]:
+    if list(names) == ["-"] and not ctx.resilient_parsing:
         lines = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff").split("\n")
-        return Scope.of(filter(None, (line.removesuffix("\r") for line in lines)), where)
-    return Scope.of(names or None, where)
+        return [name for line in lines if (name := line.removesuffix("\r"))]
+    return list(names) or None

@@ -5,21 +5,21 @@ import time
 
 from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import terminal
-from rowpy.planning.plan import Plan, priced_at_most
-from rowpy.reports.plans import Check, ceiling_line, plan_rows
+from rowpy.plan import Plan
+from rowpy.reports.plans import Check, PlanRow
 
 MOST_REASONS_SHOWN = 20
 
 
-def show_plan(plan: Plan, checks: list[Check]) -> None:
-    here = " (jobs run on this machine)" if plan.cluster.scheduler == "bash" else ""
-    terminal.tell(f"Cluster: {plan.cluster.name}{here}")
-    terminal.tell("\n".join(_table(plan)))
+def show_plan(plan: Plan, rows: list[PlanRow], checks: list[Check]) -> None:
+    here = " (jobs run on this machine)" if plan.runs_here else ""
+    terminal.tell(f"Cluster: {plan.cluster}{here}")
+    terminal.tell("\n".join(_table(plan, rows)))
     for check in checks:
         say = terminal.warn if check.objection else terminal.tell
         say(f"{check.action} ({check.resources}): {_answer(check)}")
     show_warnings(plan)
-    terminal.tell(ceiling_line(plan))
+    terminal.tell(plan.ceiling())
 
 
 def show_warnings(plan: Plan) -> None:
@@ -42,21 +42,19 @@ def is_approved(yes: bool, question: str) -> bool:
     return False
 
 
-def _table(plan: Plan) -> list[str]:
-    def cost(amount: float | None) -> str:
-        return "unknown" if amount is None else priced_at_most(amount, plan.cluster)
-
-    rows = plan_rows(plan)
+def _table(plan: Plan, rows: list[PlanRow]) -> list[str]:
     columns = [
         Column("Action", [row.action for row in rows]),
         Column("Jobs", [f"{row.jobs:,}" for row in rows], right=True),
         Column("Directories", [f"{row.directories:,}" for row in rows], right=True),
     ]
-    if plan.cluster.scheduler == "slurm":
+    if not plan.runs_here:
         columns.append(Column("Partition", [row.partition or "" for row in rows]))
     columns.append(Column("Each job", [row.resources for row in rows]))
     if any(row.maximum_cost for row in rows):
-        columns.append(Column("At most", [cost(row.maximum_cost) for row in rows], right=True))
+        columns.append(
+            Column("At most", [row.maximum_cost or "unknown" for row in rows], right=True)
+        )
     return table(columns)
 
 

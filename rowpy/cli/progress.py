@@ -8,7 +8,7 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
-from rowpy.cli.terminal import encodable
+from rowpy.support.text import encodable
 
 
 class Bar:
@@ -46,12 +46,12 @@ class LiveLines:
         )
 
     def __enter__(self) -> "LiveLines":
-        self._live.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
     def show(self, lines: Sequence[str]) -> None:
+        self._live.start()  # only now, so that a question can be asked first
         text = encodable("\n".join(lines), self._live.console.encoding)
         self._live.update(Text.from_ansi(text, no_wrap=True), refresh=True)

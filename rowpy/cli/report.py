@@ -6,10 +6,8 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_json, print_lines, terminal
-from rowpy.config.clusters import Cluster
 from rowpy.config.durations import format_duration
-from rowpy.planning.plan import priced
-from rowpy.reports.usage import ActionUsage, Bin, usage_report
+from rowpy.reports.usage import ActionUsage, Bin
 from rowpy.support.text import counted, figure, printable
 
 _WIDEST_BAR = 30
@@ -21,25 +19,25 @@ _UNKNOWN = "unknown"
 @options.as_json
 def command(pattern: str | None, as_json: bool) -> None:
     """Compare what ended jobs used with what they asked for."""
-    context = options.open_project()
-    usages = usage_report(context, context.actions(pattern))
+    project = options.open_project()
+    usages, unit = project.report(action=pattern), project.price_unit
     if as_json:
-        print_json({"actions": usages, "price_unit": context.cluster.price_unit})
+        print_json({"actions": usages, "price_unit": unit})
     elif usages:
-        lines = [line for usage in usages for line in _section(usage, context.cluster)]
+        lines = [line for usage in usages for line in _section(usage, unit)]
         print_lines(map(printable, [*lines, *_suggestions(usages)]))
     else:
         terminal.tell("No job has ended yet.")
 
 
-def _section(usage: ActionUsage, cluster: Cluster) -> list[str]:
+def _section(usage: ActionUsage, unit: str | None) -> list[str]:
     failures = [f"{cause} ({counted(n, 'directory')})" for cause, n in usage.failures.items()]
     efficiency = usage.cpu_efficiency
     facts = {
         "Walltime": [_walltime(usage)],
         "CPU efficiency": [_UNKNOWN if efficiency is None else _percent(efficiency)],
         "Peak memory": [_memory(usage)],
-        "Cost": [_cost(usage, cluster)],
+        "Cost": [_cost(usage, unit)],
         "Failures": failures or ["none"],
         "Run times": _histogram(usage.histogram),
         "Note": usage.notes,
@@ -78,17 +76,18 @@ def _memory(usage: ActionUsage) -> str:
     return f"{used}; asked for up to {asked:,} MB per {per}" if asked else used
 
 
-def _cost(usage: ActionUsage, cluster: Cluster) -> str:
+def _cost(usage: ActionUsage, unit: str | None) -> str:
     if usage.cpu_hours is None:
         return _UNKNOWN
     hours = {"CPU": usage.cpu_hours, "GPU": usage.gpu_hours}
-    used = " + ".join(f"{figure(amount)} {unit}-hours" for unit, amount in hours.items() if amount)
+    used = " + ".join(f"{figure(amount)} {name}-hours" for name, amount in hours.items() if amount)
     used = used or f"0 {usage.memory_per.upper()}-hours"
     if usage.cost is None:
         return f"{used}; price {_UNKNOWN}"
+    price = f"{figure(usage.cost)} {unit or ''}".rstrip()
     unpriced = counted(usage.jobs_without_cost, "job")
     rest = f", and {unpriced} of {_UNKNOWN} price" if usage.jobs_without_cost else ""
-    return f"{used}; {priced(usage.cost, cluster)}{rest}"
+    return f"{used}; {price}{rest}"
 
 
 def _histogram(bins: list[Bin]) -> list[str]:

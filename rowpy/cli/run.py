@@ -10,23 +10,21 @@ from contextlib import contextmanager
 
 import click
 
+from rowpy.api import RunSummary
 from rowpy.cli import options
 from rowpy.cli.plan_view import is_approved, show_left_out, show_plan
 from rowpy.cli.status_table import status_table
 from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import can_redraw, terminal, width_of
-from rowpy.config.actions import Action
+from rowpy.plan import Plan
 from rowpy.reports.directories import describe_result
-from rowpy.reports.status import ActionStatus, statuses
-from rowpy.run.attempts import RunSummary, listing_failures
-from rowpy.run.running import Run
-from rowpy.state.status import State
-from rowpy.support.text import counted
+from rowpy.reports.status import ActionStatus
+from rowpy.support.text import counted, listing_failures
 
 MOST_FAILURES_SHOWN = 20
 LOG_EVERY_SECONDS = 30
 
-Counting = Callable[[State], list[ActionStatus]]
+Counting = Callable[[], list[ActionStatus]]
 
 
 @click.command("run", epilog="Example: rowpy run -j 4 --where '/replicate == 0'")
@@ -51,7 +49,7 @@ Counting = Callable[[State], list[ActionStatus]]
 @options.no_array
 @options.yes
 def command(
-    directories: tuple[str, ...],
+    directories: list[str] | None,
     where: tuple[str, ...],
     pattern: str | None,
     most_jobs: int | None,
@@ -64,65 +62,62 @@ def command(
     if math.isnan(interval):  # click's range lets it through
         raise click.BadParameter("nan is not a number of seconds.", param_hint="'--interval'")
     gc.enable()
-    context = options.open_project()
-    scope, actions = options.scope_of(directories, where), context.actions(pattern)
-    run = Run(context, scope, actions, budget=budget, most_jobs=most_jobs, arrays=not no_array)
-    if (run.preview.jobs or run.adopted) and not _is_wanted(run, actions, yes):
-        return 0
+    project, is_wanted = options.open_project(), True
     live = terminal.show_progress and terminal.verbosity >= 0 and can_redraw(sys.stderr)
-    terminal.show_progress = terminal.suggest_cached = False
-    try:
-        view = _live_view if live else _logged_view
-        with view(lambda found: statuses(found, context.cluster, actions)) as watch:
-            summary = run.go(interval, watch)
-    except KeyboardInterrupt:
-        if context.cluster.scheduler == "slurm":
-            terminal.tell("The queued jobs go on. `rowpy run` takes up where this left off.")
-        raise
-    _describe(summary, context.workflow.root)
+
+    def confirm(plan: Plan) -> bool:
+        nonlocal is_wanted
+        if rows := plan.rows():
+            show_plan(plan, rows, [])
+        if any(a.get("retry", {}).get("attempts", 1) > 1 for a in project.actions(action=pattern)):
+            terminal.tell("Retries come on top of that.")
+        is_wanted = is_approved(yes, "Run?")
+        terminal.show_progress = terminal.suggest_cached = False
+        return is_wanted
+
+    with _live_view() if live else _logged_view() as watch:
+        summary = project.run(
+            directories,
+            action=pattern,
+            where=where,
+            jobs=most_jobs,
+            interval=interval,
+            budget=budget,
+            arrays=not no_array,
+            confirm=confirm,
+            watch=watch,
+        )
+    if is_wanted:
+        _describe(summary, project.root)
     return 0 if summary.succeeded else 1
 
 
-def _is_wanted(run: Run, actions: list[Action], yes: bool) -> bool:
-    if run.adopted:
-        terminal.tell(f"Taking over {counted(len(run.adopted), 'job')} already under way.")
-    if run.preview.jobs:
-        show_plan(run.preview, [])
-    if any(action.retry.attempts > 1 for action in actions):
-        terminal.tell("Retries come on top of that.")
-    return is_approved(yes, "Run?")
-
-
 @contextmanager
-def _live_view(count: Counting) -> Iterator[Callable[[State], None]]:
+def _live_view() -> Iterator[Callable[[Counting], None]]:
     from rowpy.cli.progress import LiveLines
 
     colored = terminal.is_colored(sys.stderr)
     with LiveLines(stderr=True) as lines:
-
-        def watch(found: State) -> None:
-            lines.show(status_table(count(found), True, colored, width_of(sys.stderr)))
-
-        yield watch
+        yield lambda count: lines.show(status_table(count(), True, colored, width_of(sys.stderr)))
 
 
 @contextmanager
-def _logged_view(count: Counting) -> Iterator[Callable[[State], None]]:
+def _logged_view() -> Iterator[Callable[[Counting], None]]:
     """Prints the table now and then if it has changed, and at the end."""
-    latest: State | None = None
+    latest: Counting | None = None
     shown: list[ActionStatus] = []
     shown_at = time.monotonic()
 
     def tell() -> None:
         nonlocal shown, shown_at
         shown_at = time.monotonic()
-        if latest and (rows := count(latest)) != shown:
+        if latest and (rows := latest()) != shown:
             shown = rows
             terminal.tell("\n".join(status_table(rows, True, False, None)))
 
-    def watch(found: State) -> None:
+    def watch(count: Counting) -> None:
         nonlocal latest
-        latest = found
+        latest = count
         if time.monotonic() - shown_at > LOG_EVERY_SECONDS:
             tell()
 

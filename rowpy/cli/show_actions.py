@@ -4,7 +4,7 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_json, print_lines
-from rowpy.config.export import to_data, to_toml
+from rowpy.config.export import to_toml
 from rowpy.support.text import printable
 
 
@@ -14,10 +14,10 @@ from rowpy.support.text import printable
 @options.as_json
 def command(pattern: str | None, short: bool, as_json: bool) -> None:
     """Print each action as it is after inheritance."""
-    actions = options.open_project().actions(pattern)
+    actions = options.open_project().actions(action=pattern)
     if as_json:
-        print_json({"actions": to_data(actions)})
+        print_json({"actions": actions})
     elif short:
-        print_lines(map(printable, dict.fromkeys(action.name for action in actions)))
+        print_lines(map(printable, dict.fromkeys(action["name"] for action in actions)))
     else:
-        print_lines([to_toml({"action": to_data(actions)}).rstrip()])
+        print_lines([to_toml({"action": actions}).rstrip()])

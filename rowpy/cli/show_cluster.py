@@ -4,8 +4,8 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_json, print_lines, print_text
-from rowpy.config.export import to_data, to_toml
-from rowpy.config.sites import all_clusters, choose_cluster
+from rowpy.config.export import to_toml
+from rowpy.project import Project
 from rowpy.support.text import printable
 
 
@@ -17,11 +17,10 @@ from rowpy.support.text import printable
 @options.as_json
 def command(show_all: bool, short: bool, as_json: bool) -> None:
     """Print the current cluster's definition."""
-    clusters = all_clusters() if show_all else [choose_cluster(options.settings().cluster_name)]
-    data = to_data(clusters)
+    data = Project.configuration("all clusters" if show_all else "cluster", options.settings())
     if as_json:
-        print_json({"clusters": data} if show_all else data[0])
+        print_json({"clusters": data} if show_all else data)
     elif short:
-        print_lines(printable(cluster.name) for cluster in clusters)
+        print_lines(printable(cluster["name"]) for cluster in (data if show_all else [data]))
     else:
-        print_text(to_toml({"cluster": data} if show_all else data[0]))
+        print_text(to_toml({"cluster": data} if show_all else data))

@@ -9,7 +9,7 @@ import click
 from rowpy.cli import options
 from rowpy.cli.tables import STATUS_COLORS, Column, table
 from rowpy.cli.terminal import print_json, print_lines, terminal
-from rowpy.reports.directories import Listing, describe_result, last_log_line, list_directories
+from rowpy.reports.directories import Listing, describe_result, last_log_line
 from rowpy.support.text import printable
 
 
@@ -44,7 +44,7 @@ from rowpy.support.text import printable
 @options.no_header
 @options.as_json
 def command(
-    directories: tuple[str, ...],
+    directories: list[str] | None,
     where: tuple[str, ...],
     action: str | None,
     pointers: tuple[str, ...],
@@ -59,9 +59,10 @@ def command(
     wanted = [status for status, given in filters.items() if given]
     if wanted and action is None:
         raise click.UsageError(f"--{wanted[0]} needs --action.")
-    scope = options.scope_of(directories, where)
     needed = pointers or ([""] if as_json else [])
-    listing = list_directories(options.open_project(), scope, action, wanted, needed, n_groups)
+    listing = options.open_project().listing(
+        directories, action=action, status=wanted, where=where, pointers=needed, n=n_groups
+    )
     if as_json:
         columns = [listing.values(pointer) for pointer in needed]
         values = [dict(zip(pointers, row)) for row in zip(*columns)] if pointers else columns[0]

@@ -4,8 +4,7 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_json, print_lines
-from rowpy.reports.graph import as_mermaid, as_text, graph_of
-from rowpy.reports.status import by_name, status_report
+from rowpy.reports.graph import as_mermaid, as_text
 
 
 @click.command("graph", epilog="Example: rowpy show graph --mermaid > workflow.mmd")
@@ -14,7 +13,7 @@ from rowpy.reports.status import by_name, status_report
 @click.option("--mermaid", is_flag=True, help="Print a Mermaid flowchart.")
 @options.as_json
 def command(
-    directories: tuple[str, ...],
+    directories: list[str] | None,
     where: tuple[str, ...],
     pattern: str | None,
     mermaid: bool,
@@ -23,9 +22,7 @@ def command(
     """Draw the workflow with its counts."""
     if mermaid and as_json:
         raise click.UsageError("--mermaid and --json contradict each other.")
-    context = options.open_project()
-    rows = status_report(context, options.scope_of(directories, where), pattern)
-    nodes = graph_of(context.workflow, by_name(rows))
+    nodes = options.open_project().graph(directories, action=pattern, where=where)
     if as_json:
         print_json({"actions": nodes})
     else:

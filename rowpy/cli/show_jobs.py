@@ -7,7 +7,6 @@ import click
 from rowpy.cli import options
 from rowpy.cli.tables import Column, table
 from rowpy.cli.terminal import print_json, print_lines, terminal
-from rowpy.reports.jobs import describe_job, find_jobs
 
 _STATE_COLORS = {"RUNNING": "green", "PENDING": "yellow"}
 
@@ -19,7 +18,7 @@ _STATE_COLORS = {"RUNNING": "green", "PENDING": "yellow"}
 @options.no_header
 @options.as_json
 def command(
-    directories: tuple[str, ...],
+    directories: list[str] | None,
     where: tuple[str, ...],
     pattern: str | None,
     short: bool,
@@ -27,9 +26,7 @@ def command(
     as_json: bool,
 ) -> None:
     """List this project's live jobs on this cluster."""
-    context = options.open_project()
-    found, _ = find_jobs(context, options.scope_of(directories, where), pattern)
-    jobs = [describe_job(context, job) for job in found]
+    jobs = options.open_project().jobs(directories, action=pattern, where=where)
     if as_json:
         print_json({"jobs": jobs})
     elif short:

@@ -4,9 +4,8 @@ import click
 
 from rowpy.cli import options
 from rowpy.cli.terminal import print_json, print_lines, print_text
-from rowpy.config.export import to_data, to_toml, toml_key
-from rowpy.config.launchers import all_launchers, launchers_on
-from rowpy.config.sites import choose_cluster
+from rowpy.config.export import to_toml, toml_key
+from rowpy.project import Project
 from rowpy.support.text import printable
 
 
@@ -21,11 +20,10 @@ from rowpy.support.text import printable
 @options.as_json
 def command(show_all: bool, short: bool, as_json: bool) -> None:
     """Print the launchers that apply on the current cluster."""
+    data = Project.configuration("all launchers" if show_all else "launchers", options.settings())
     if show_all:
-        data = to_data(all_launchers())
         tables = {toml_key(name, on): keys for name in data for on, keys in data[name].items()}
     else:
-        data = to_data(launchers_on(choose_cluster(options.settings().cluster_name).name))
         tables = {toml_key(name): keys for name, keys in data.items()}
     if as_json:
         print_json({"launchers": data})

@@ -7,8 +7,7 @@ import click
 from rowpy.cli import options
 from rowpy.cli.status_table import status_table
 from rowpy.cli.terminal import print_json, print_lines, terminal, width_of
-from rowpy.reports.status import ActionStatus, status_report
-from rowpy.tracking.context import Context
+from rowpy.reports.status import ActionStatus
 
 
 @click.command("status", epilog="Example: rowpy show status -a 'sim*' --where '/temperature > 1.5'")
@@ -20,7 +19,7 @@ from rowpy.tracking.context import Context
 @options.no_header
 @options.as_json
 def command(
-    directories: tuple[str, ...],
+    directories: list[str] | None,
     where: tuple[str, ...],
     pattern: str | None,
     show_all: bool,
@@ -30,13 +29,14 @@ def command(
     **filters: bool,
 ) -> None:
     """Count each action's directories by status."""
-    scope = options.scope_of(directories, where)
     wanted = [status for status, given in filters.items() if given] or ["total"]
     if show_all and wanted != ["total"]:
         raise click.UsageError(f"--all and --{wanted[0]} contradict each other.")
 
-    def look(context: Context) -> list[ActionStatus]:
-        rows = status_report(context, scope, pattern)
+    project = options.open_project()
+
+    def look() -> list[ActionStatus]:
+        rows = project.status_rows(directories, action=pattern, where=where)
         return [row for row in rows if show_all or any(getattr(row, word) for word in wanted)]
 
     def lines(rows: list[ActionStatus]) -> list[str]:
@@ -52,6 +52,6 @@ def command(
     if watch:
         from rowpy.cli.watching import keep_showing
 
-        keep_showing(look, show, None if as_json else lines)
+        keep_showing(project.pause_seconds, look, show, None if as_json else lines)
     else:
-        show(look(options.open_project()))
+        show(look())

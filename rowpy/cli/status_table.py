@@ -3,8 +3,7 @@
 import click
 
 from rowpy.cli.tables import STATUS_COLORS, Column, table
-from rowpy.reports.status import ActionStatus
-from rowpy.state.status import STATUSES
+from rowpy.reports.status import STATUSES, ActionStatus
 from rowpy.support.text import figure
 
 _WIDEST_BAR, _NARROWEST_BAR = 24, 8

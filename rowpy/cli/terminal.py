@@ -12,14 +12,13 @@ import click
 import msgspec
 
 from rowpy.support.feedback import Feedback
-from rowpy.support.text import CONTROLS, printable
+from rowpy.support.text import CONTROLS, encodable, printable
 
 if TYPE_CHECKING:
     from rowpy.cli.progress import Bar
 
 BAR_AFTER_SECONDS = 0.5
 SLOW_CHECK_SECONDS = 2
-_PLAIN_DRAWING = str.maketrans("█▓▒░├└│─", "#=-.+`|-")
 
 
 class Terminal(Feedback):
@@ -112,13 +111,6 @@ def can_redraw(stream: TextIO) -> bool:
 def width_of(stream: TextIO) -> int | None:
     """None if it is not a terminal."""
     return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
-
-
-def encodable(text: str, encoding: str) -> str:
-    """Outside UTF-8, bars and trees are drawn in ASCII. What else does not fit is spelled out."""
-    if encoding != "utf-8":
-        text = text.translate(_PLAIN_DRAWING)
-    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def print_lines(lines: Iterable[str]) -> None:

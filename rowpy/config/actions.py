@@ -188,6 +188,9 @@ class Action(Table, frozen=True):
                     "Write a relative path with no '..'"
                 )
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # submit_options, a dict, has none
+
     @property
     def product_paths(self) -> list[str]:
         """The products without ./ and doubled or trailing slashes."""

@@ -22,10 +22,6 @@ class Launcher(Table, frozen=True):
         if re.search(r"(?<!\\)\n[ \t]*\Z", self.executable or ""):
             raise ValueError("executable ends in a line break, so it would not run the command")
 
-    @property
-    def is_srun(self) -> bool:
-        return any(os.path.basename(word) == "srun" for word in (self.executable or "").split())
-
 
 LaunchersFile = dict[str, dict[str, Launcher]]
 

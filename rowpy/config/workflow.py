@@ -1,6 +1,7 @@
 """Finds workflow.toml, applies inheritance, and checks the actions against each other."""
 
 import os
+from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
@@ -91,13 +92,17 @@ def find_root(start: str) -> str | None:
     return folder
 
 
-def load_workflow(start: str) -> Workflow:
-    root = find_root(start)
-    if root is None:
+def require_root(start: str) -> str:
+    if (root := find_root(start)) is None:
         raise ConfigError(
             f"No {FILE_NAME} in {os.path.abspath(start)} or any folder above it. "
             "Go to a project, or make one with `rowpy init DIR`."
         )
+    return root
+
+
+def load_workflow(start: str) -> Workflow:
+    root = require_root(start)
     path = os.path.join(root, FILE_NAME)
     document = toml_file.parse(toml_file.read_text(path), path)
     # Checked before inheritance, so that an error names the table where the key was written.
@@ -133,20 +138,12 @@ def _check(actions: tuple[Action, ...], by_name: dict[str, list[Action]], path: 
 def _depths(actions: tuple[Action, ...], path: str) -> dict[str, int]:
     previous = {action.name: action.previous_actions for action in actions}
     depths: dict[str, int] = {}
-    for start in previous:
-        trail = {start: iter(previous[start])}  # each name on the way, and what it still needs
-        while trail:
-            name = next(reversed(trail))
-            unknown = next((p for p in trail[name] if p not in depths), None)
-            if unknown is None:
-                depths[name] = max((depths[p] + 1 for p in previous[name]), default=0)
-                trail.popitem()
-            elif unknown in trail:
-                cycle = [*list(trail)[list(trail).index(unknown) :], unknown]
-                raise ConfigError(
-                    f"{path}: previous_actions form a cycle: {' -> '.join(cycle)}. "
-                    "Remove one of those links."
-                )
-            else:
-                trail[unknown] = iter(previous[unknown])
+    try:
+        for name in TopologicalSorter(previous).static_order():
+            depths[name] = max((depths[p] + 1 for p in previous[name]), default=0)
+    except CycleError as error:
+        cycle = " -> ".join(reversed(error.args[1]))
+        raise ConfigError(
+            f"{path}: previous_actions form a cycle: {cycle}. Remove one of those links."
+        ) from None
     return depths

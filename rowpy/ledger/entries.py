@@ -1,5 +1,6 @@
 """The ledger's format. Users' stored files must open in every later release."""
 
+import os
 from typing import Annotated, Final, Literal
 
 from msgspec import Meta, Struct, field
@@ -90,13 +91,6 @@ class Submission(Struct, frozen=True, omit_defaults=True):
     root: str = ""
     command: int = 0
     """A checksum, by which an action with no products is known after it is renamed."""
-
-    @property
-    def time_limit(self) -> int | None:
-        """The seconds after which Slurm stops each job, if that is known."""
-        if self.scheduler == "bash" or self.custom_time:
-            return None
-        return -(-self.request.seconds // 60) * 60
 
     def job_id(self, index: int) -> str:
         base = self.job or "unconfirmed"
@@ -205,6 +199,10 @@ class Summary(Struct):
         if isinstance(entry, JobResult):
             self.settled.setdefault(entry.token, set()).add(entry.index)
         update_marks(self.marks, entry)
+
+
+def new_token() -> str:
+    return f"rp{os.urandom(5).hex()}"
 
 
 def signature_of(token: str, index: int, item: int) -> str:

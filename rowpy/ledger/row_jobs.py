@@ -1,57 +1,29 @@
 """Reads the jobs that row submitted, so that they are not submitted again."""
 
-import os
-
-from rowpy.ledger.entries import VERSION, Request, Submission
 from rowpy.support import files
 from rowpy.support.errors import LedgerError
-
-ROW_TOKEN = "row"
-"""Stands in for a token: row's jobs have none."""
 
 RowJobs = dict[tuple[str, str, int], list[str]]
 """The directories of each (action, cluster, job id)."""
 
 
-def read_row_jobs(root: str) -> list[Submission]:
-    path = f"{root}/.row/submitted.postcard"
+def row_jobs_path(root: str) -> str:
+    return f"{root}/.row/submitted.postcard"
+
+
+def read_row_jobs(root: str, gone: set[str]) -> RowJobs:
+    """Those that are not among the jobs that are `gone`, as cluster/id."""
+    path = row_jobs_path(root)
     try:
-        jobs, status = parse_postcard(files.read(path)), os.stat(path)
+        jobs = parse_postcard(files.read(path))
     except (FileNotFoundError, NotADirectoryError):
-        return []
+        return {}
     except ValueError as error:
         raise LedgerError(
             f"{path}: row's list of submitted jobs is damaged ({error}). "
             "Once none of row's jobs is queued, delete that file."
         ) from None
-    return [
-        Submission(
-            version=VERSION,
-            token=ROW_TOKEN,
-            sequence=0,
-            time=status.st_mtime,
-            cluster=cluster,
-            scheduler="slurm",
-            user=user_name(status.st_uid),
-            host="",
-            pid=0,
-            action=action,
-            products=[],
-            request=Request(0, 0, 0, 0),
-            tasks={0: directories},
-            job=str(job),
-        )
-        for (action, cluster, job), directories in jobs.items()
-    ]
-
-
-def user_name(uid: int) -> str:
-    import pwd
-
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return str(uid)
+    return {key: names for key, names in jobs.items() if f"{key[1]}/{key[2]}" not in gone}
 
 
 def parse_postcard(data: bytes) -> RowJobs:

@@ -105,12 +105,14 @@ class Ledger:
         except FileNotFoundError:
             return None
 
-    def write(self, submission: Submission, table: str | None = None) -> None:
+    def write(self, submission: Submission) -> None:
         with writing():
             files.make_folder(self.records_folder)
             files.publish(self.submission_path(submission.token), _line(submission))
-            if table:
-                files.publish(self.table_path(submission.token), table.encode())
+
+    def write_table(self, token: str, table: str) -> None:
+        with writing():
+            files.publish(self.table_path(token), table.encode())
 
     def void(self, token: str, index: int | None = None) -> None:
         """Make a submission's jobs, or one of them, exit at once if they ever start."""

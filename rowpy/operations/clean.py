@@ -5,23 +5,14 @@ from math import inf
 from msgspec import structs
 
 from rowpy.ledger.entries import Cleared, HistoryEntry, Result
-from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.ledger.salvage import salvage
 from rowpy.state.activity import OpenJob
-from rowpy.state.status import State
 from rowpy.support.errors import Error
 from rowpy.support.text import counted, matches, some
+from rowpy.tracking.compact import history_entry
 from rowpy.tracking.context import Context
-from rowpy.tracking.observe import history_entry
-from rowpy.tracking.reading import Scope, directory_name, observe, read_state
+from rowpy.tracking.reading import Scope, names_chosen, read_jobs, read_state
 from rowpy.workspace.notes import Notes
-
-
-def names_chosen(context: Context, scope: Scope, found: State) -> set[str]:
-    """Jobs and marks outlast a directory that was removed, so its name still chooses them."""
-    if scope.where or scope.names is None:
-        return set(found.names_in_scope())
-    return {directory_name(context, given) for given in scope.names}
 
 
 def clear_marks(context: Context, scope: Scope, pattern: str | None) -> int:
@@ -61,7 +52,7 @@ def release_jobs(context: Context, force: bool) -> int:
                 f"Set aside what could not be read, in {copy}. Any failure that it told of is "
                 "forgotten, so check the products of those jobs."
             )
-        activity = observe(context, lock=lock)
+        activity = read_jobs(context, lock=lock)
         live = activity.live_jobs
         if live and not force:
             labels = [job.label for job in live]
@@ -69,8 +60,8 @@ def release_jobs(context: Context, force: bool) -> int:
                 f"{counted(len(live), 'job')} may still be live: {some(labels)}. "
                 "Forgetting them could run their work twice. Use `rowpy cancel`, or add --force."
             )
-        held = [job for job in activity.jobs if job.facts.live or "held" in job.result.results]
-        for token in {job.result.token for job in live} - {ROW_TOKEN}:
+        held = [job for job in activity.jobs if job.live or "held" in job.result.results]
+        for token in {job.result.token for job in live if job.facts}:
             ledger.void(token)
         if held:
             lock.confirm()
@@ -81,7 +72,7 @@ def release_jobs(context: Context, force: bool) -> int:
 
 def _released(job: OpenJob) -> OpenJob:
     """What a job was in the middle of may be half-written, so that much is marked."""
-    record = job.facts.record
+    record = job.facts.record if job.facts else None
     working = record.working if record else ()
     results: list[Result] = [
         result if result != "held" else "lost" if item in working else "not reached"

@@ -1,19 +1,15 @@
-"""Gathers like jobs into arrays, and works out what each array must wait for."""
+"""Gathers like jobs into arrays."""
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from msgspec import Struct, structs
 
-from rowpy.config.clusters import Cluster
 from rowpy.ledger.entries import Submission
 from rowpy.planning.jobs import Job, JobKind
-from rowpy.planning.user_options import users_options
 
-MOST_NAMED_PARENTS = 100
-"""Beyond this many, a job waits for its parents' whole arrays."""
 LONGEST_INDEXES = 4000
-"""Slurm reads at most 4096 bytes of array indexes."""
+"""An array's indexes must fit in 4096 bytes."""
 MOST_SPARSE_TASKS = 500
 """So many indexes fit in that, however large they are."""
 
@@ -33,41 +29,16 @@ class Task(Struct, frozen=True):
 
 
 class Batch(Struct, frozen=True):
-    """What one call to sbatch submits."""
+    """The jobs of one submission."""
 
     kind: JobKind
     tasks: list[Task]
     array: bool
-    paired: bool = False
-    """Each task has the index of the one array task that it waits for."""
+    paired_with: Submission | None = None
+    """An array in which each of these tasks waits for just the task with its own index."""
 
     def first(self, count: int) -> "Batch":
         return structs.replace(self, tasks=self.tasks[:count])
-
-    def dependency(self, may_use_or: bool) -> str | None:
-        """Every form here is met however the parents end, so nothing pends forever."""
-        if self.paired and may_use_or:
-            array = _nearest(self.tasks[0])[0].submission.job
-            return f"aftercorr:{array}?afterany:{array}"
-        return _after_any([parent for task in self.tasks for parent in task.parents])
-
-    def own_dependencies(self, may_use_or: bool) -> dict[str, str]:
-        """By ranges of indexes, what those tasks wait for, where it is less than `dependency`."""
-        if not self.array or (self.paired and may_use_or):
-            return {}
-        sharing: dict[str | None, list[int]] = {}
-        for task in self.tasks:
-            sharing.setdefault(_after_any(task.parents), []).append(task.index)
-        shared = self.dependency(may_use_or)
-        return {index_ranges(i): own for own, i in sharing.items() if own and own != shared}
-
-
-def arrays_allowed(cluster: Cluster, kind: JobKind) -> bool:
-    given = users_options(cluster, kind.action)
-    own = kind.action.options_on(cluster.name)
-    logs = [own.output_file_path, own.output_file_name, given.get("output"), given.get("error")]
-    changed = "array" in given or "singleton" in given.get("dependency", "")
-    return cluster.job_arrays and not changed and not any("%x" in (log or "") for log in logs)
 
 
 def make_batches(
@@ -102,7 +73,8 @@ def _paired(by_partner: dict[int, Task]) -> Iterator[Batch]:
     tasks = [structs.replace(by_partner[index], index=index) for index in indexes]
     size = len(tasks) if len(index_ranges(indexes)) < LONGEST_INDEXES else MOST_SPARSE_TASKS
     for start in range(0, len(tasks), size):
-        yield Batch(tasks[0].job.kind, tasks[start : start + size], array=True, paired=True)
+        parent = _nearest(tasks[start])[0].submission
+        yield Batch(tasks[0].job.kind, tasks[start : start + size], True, parent)
 
 
 def _numbered(tasks: list[Task], most_tasks: int) -> Iterator[Batch]:
@@ -110,13 +82,6 @@ def _numbered(tasks: list[Task], most_tasks: int) -> Iterator[Batch]:
         chunk = tasks[start : start + most_tasks]
         numbered = [Task(index, task.job, task.parents) for index, task in enumerate(chunk)]
         yield Batch(chunk[0].job.kind, numbered, array=len(chunk) > 1)
-
-
-def _after_any(parents: list[Parent]) -> str | None:
-    ids = dict.fromkeys(parent.submission.job_id(parent.index) for parent in parents)
-    if len(ids) > MOST_NAMED_PARENTS:
-        ids = dict.fromkeys(str(parent.submission.job) for parent in parents)
-    return "afterany:" + ":".join(ids) if ids else None
 
 
 def _nearest(task: Task) -> list[Parent]:

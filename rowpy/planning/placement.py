@@ -9,10 +9,16 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.fit import has_feature, objection
 from rowpy.planning.gpus import Layout, layout_of
-from rowpy.planning.nodes import divide_up, nodes_needed, offered_memory, takes_all_memory
+from rowpy.planning.nodes import (
+    divide_up,
+    memory_of,
+    nodes_needed,
+    offered_memory,
+    takes_all_memory,
+)
+from rowpy.planning.overrides import Overrides
 from rowpy.planning.reasons import partition_choices
 from rowpy.planning.totals import Totals
-from rowpy.planning.user_options import users_options
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, did_you_mean
 
@@ -21,15 +27,14 @@ _OTHER_TERMS = "it fits, but takes another account, QOS, constraint, GPU or memo
 
 class Placement(Struct, frozen=True):
     totals: Totals
-    """What is asked of Slurm. A packed job may ask for more than it uses, to fill its nodes."""
+    """What is asked for. A packed job may ask for more than it uses, to fill its nodes."""
     chosen: tuple[Partition, ...]
-    """Empty if none fits; several where the action offers Slurm a choice."""
+    """Empty if none fits; several where the action offers the scheduler a choice."""
     reasons: tuple[str | None, ...]
     """For each of the cluster's partitions, why it lost."""
     preferred: tuple[str, ...] = ()
     """The features of needs.prefer that the job can get there, as the cluster spells them."""
-    overridden: str | None = None
-    """A --partition among the user's own options, which is where the job will really go."""
+    overrides: Overrides = Overrides()
     layout: Layout | None = None
 
     @property
@@ -38,18 +43,44 @@ class Placement(Struct, frozen=True):
         return ",".join(dict.fromkeys(names)) or None
 
     @property
+    def settled_totals(self) -> Totals:
+        """With the one memory figure that goes to all of the chosen partitions."""
+        figures = [memory_of(partition, self.totals) for partition in self.chosen]
+        return structs.replace(self.totals, memory_mb=min(filter(None, figures), default=None))
+
+    @property
     def name(self) -> str | None:
-        return self.offered and (self.overridden or self.offered)
+        return self.offered and (self.overrides.partition or self.offered)
 
 
-def place(cluster: Cluster, action: Action, totals: Totals) -> Placement:
-    placement = _place(cluster, action, totals)
+def place(cluster: Cluster, action: Action, totals: Totals, own: Overrides | None) -> Placement:
+    """`own` is None on a scheduler that has no partitions."""
+    if own is None:
+        return Placement(totals, (), ())
+    placement = _place(cluster, action, totals, own)
     if action.group.parallel and not placement.chosen:
         for processes in sorted({_filling(partition, totals) for partition in cluster.partition}):
-            padded = _place(cluster, action, structs.replace(totals, processes=processes))
+            padded = _place(cluster, action, structs.replace(totals, processes=processes), own)
             if padded.chosen:
                 return padded
     return placement
+
+
+def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[int, int] | None:
+    """The fewest and most nodes to ask for; None leaves it to the scheduler."""
+    if placement.layout:
+        return placement.layout.nodes, placement.layout.nodes
+    totals, chosen, wish = placement.settled_totals, placement.chosen, action.needs.placement
+    counts = [count for partition in chosen if (count := nodes_needed(partition, totals))]
+    allowed = min(totals.processes, *(p.maximum_nodes or totals.processes for p in chosen))
+    if len(counts) < len(chosen):
+        fewest, most = max(partition.minimum_nodes or 1 for partition in chosen), allowed
+        is_wanted = wish == "spread" or (wish == "pack" and allowed == 1)
+    else:
+        fewest, most = min(counts), max(*counts, allowed if wish == "spread" else 1)
+        # A list of partitions may be refused if the range passes the limit of any one.
+        is_wanted = most <= allowed and bool(wish or all(p.nodes_option for p in chosen))
+    return (fewest, max(fewest, most)) if is_wanted or cluster.always_nodes else None
 
 
 def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> str:
@@ -121,7 +152,7 @@ def _partition_warnings(
 def _layout_warnings(
     action: Action, partition: Partition, totals: Totals, layout: Layout
 ) -> Iterator[str]:
-    cause = f"because --{layout.option} in slurm_gpus_per_task does not count for each process"
+    cause = f"because {layout.option} in slurm_gpus_per_task does not count for each process"
     if (gpus := layout.filled(totals).gpus) > totals.gpus and not partition.whole_nodes:
         yield (
             f"'{action.name}' holds {gpus:,} GPUs and uses {totals.gpus:,}: each of its "
@@ -136,9 +167,9 @@ def _layout_warnings(
         )
 
 
-def _place(cluster: Cluster, action: Action, totals: Totals) -> Placement:
+def _place(cluster: Cluster, action: Action, totals: Totals, own: Overrides) -> Placement:
     partitions, named = cluster.partition, _named(cluster, action)
-    reasons = [_reason(cluster, partition, action, totals, named) for partition in partitions]
+    reasons = [_reason(own, partition, action, totals, named) for partition in partitions]
     models = [model.lower() for model in action.needs.gpu_models]
 
     def preference(number: int) -> tuple[int, int]:
@@ -150,7 +181,7 @@ def _place(cluster: Cluster, action: Action, totals: Totals) -> Placement:
         """What one script can say only once, whichever partition takes it."""
         suffix = partition.account_suffix if action.options_on(cluster.name).account else None
         gpu_option = partition.slurm_gpus_per_task if totals.gpus else None
-        gpus = gpu_option, layout_of(cluster, action, partition, totals)
+        gpus = gpu_option, layout_of(own, action, partition, totals)
         nodes = partition.constraint, partition.avoid
         return suffix, partition.qos, nodes, gpus, takes_all_memory(partition, totals)
 
@@ -168,8 +199,8 @@ def _place(cluster: Cluster, action: Action, totals: Totals) -> Placement:
         tuple(chosen),
         tuple(reasons),
         _preferred(cluster, action, totals, chosen),
-        users_options(cluster, action).get("partition"),
-        layout_of(cluster, action, chosen[0], totals) if chosen else None,
+        own,
+        layout_of(own, action, chosen[0], totals) if chosen else None,
     )
 
 
@@ -192,17 +223,17 @@ def _named(cluster: Cluster, action: Action) -> list[str]:
 
 
 def _reason(
-    cluster: Cluster, partition: Partition, action: Action, totals: Totals, named: list[str]
+    own: Overrides, partition: Partition, action: Action, totals: Totals, named: list[str]
 ) -> str | None:
     if named and partition.name not in named:
         return f"the action names only {', '.join(named)}"
     if reason := objection(partition, totals, action.needs):
         return reason
-    layout = layout_of(cluster, action, partition, totals)
+    layout = layout_of(own, action, partition, totals)
     if layout and (
         reason := objection(partition, layout.filled(totals), action.needs, layout.nodes)
     ):
-        return f"{reason}, as --{layout.option} gives each node the same number of GPUs"
+        return f"{reason}, as {layout.option} gives each node the same number of GPUs"
     if action.group.parallel and takes_all_memory(partition, totals):
         return "it gives whole nodes, which packed directories cannot share at this memory figure"
     if partition.prevent_auto_select and not named:

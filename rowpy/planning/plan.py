@@ -1,17 +1,16 @@
 """A plan: the jobs that one submission would make, and the most that they can cost."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from math import ceil, fsum
 
-from msgspec import Struct, field
+from msgspec import Struct, structs
 
+from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.launchers import Launcher
 from rowpy.config.workflow import Workflow
-from rowpy.planning.jobs import Job, Planner
+from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.prices import tidy
-from rowpy.state.choice import Choice
 from rowpy.state.status import State
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, figure, some
@@ -25,37 +24,44 @@ class PlanOptions(Struct, frozen=True):
     arrays: bool = True
     local_logs: bool = False
     """Local jobs write to logs of their own instead of the terminal."""
+    side_by_side: bool = False
+    """Local jobs share the machine, instead of running in turn."""
+    most_at_once: int | None = None
 
 
 class Plan(Struct, frozen=True):
-    workflow: Workflow
+    state: State
+    """What the plan was made from."""
     cluster: Cluster
     launchers: dict[str, Launcher]
+    actions: list[Action]
+    """Those that the user chose, with or without jobs."""
     options: PlanOptions
     jobs: list[Job]
     warnings: list[str]
-    state: State
-    """What the plan was made from."""
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[str]
     """For each submit_whole group that is not whole, what it lacks."""
+
+    @property
+    def workflow(self) -> Workflow:
+        return self.state.workflow
+
+    @property
+    def kinds(self) -> list[JobKind]:
+        return list(dict.fromkeys(job.kind for job in self.jobs))
 
     @property
     def maximum_cost(self) -> float | None:
         return total_cost(self.jobs)
 
-
-def make_plan(
-    state: State,
-    cluster: Cluster,
-    launchers: dict[str, Launcher],
-    options: PlanOptions,
-    choices: Iterator[Choice],
-    limit: int | None = None,
-) -> Plan:
-    planner = Planner(cluster, launchers, options.chain)
-    jobs = [planner.job(state, action, rows) for action, rows in islice(choices, limit)]
-    warnings = [*planner.warnings, *_reruns(state, jobs)]
-    return Plan(state.workflow, cluster, launchers, options, jobs, warnings, state)
+    def amended(self, warnings: Iterable[str], unpriced: Iterable[JobKind]) -> "Plan":
+        """With more warnings, and with no known cost for some kinds of job."""
+        kinds, jobs = {kind: kind.unpriced() for kind in unpriced}, self.jobs
+        if kinds:
+            jobs = [structs.replace(job, kind=kinds.get(job.kind, job.kind)) for job in jobs]
+        return structs.replace(
+            self, jobs=jobs, warnings=[*dict.fromkeys([*self.warnings, *warnings])]
+        )
 
 
 def known_cost(jobs: list[Job]) -> float:
@@ -65,11 +71,6 @@ def known_cost(jobs: list[Job]) -> float:
 def total_cost(jobs: list[Job]) -> float | None:
     """None if any job's cost is unknown."""
     return None if any(job.kind.maximum_cost is None for job in jobs) else known_cost(jobs)
-
-
-def is_within(budget: float, jobs: list[Job]) -> bool:
-    cost = total_cost(jobs)
-    return cost is not None and cost <= budget
 
 
 def require_known_cost(jobs: list[Job], cluster: Cluster) -> None:
@@ -84,8 +85,7 @@ def require_known_cost(jobs: list[Job], cluster: Cluster) -> None:
 
 def require_within(budget: float, jobs: list[Job], cluster: Cluster) -> None:
     require_known_cost(jobs, cluster)
-    if not is_within(budget, jobs):
-        cost = known_cost(jobs)
+    if (cost := known_cost(jobs)) > budget:
         raise PlanError(
             f"The plan can cost {priced_at_most(cost, cluster)}, which is over the budget of "
             f"{budget:,.12g}. Submit fewer jobs with -n, or raise the budget."
@@ -102,7 +102,7 @@ def priced_at_most(amount: float, cluster: Cluster) -> str:
     return priced(ceil(tidy(amount * scale)) / scale, cluster)
 
 
-def _reruns(state: State, jobs: list[Job]) -> Iterator[str]:
+def rerun_warnings(state: State, jobs: list[Job]) -> Iterator[str]:
     retried: dict[str, list[str]] = {}
     for job in jobs:
         if job.attempts:

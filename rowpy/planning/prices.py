@@ -6,27 +6,13 @@ from typing import NamedTuple
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.nodes import cpus_per_process, divide_up, fewest_nodes, nodes_needed
-from rowpy.planning.placement import Placement
-from rowpy.planning.sbatch_options import node_range, settled_totals
+from rowpy.planning.overrides import Overrides
+from rowpy.planning.placement import Placement, node_range
 from rowpy.planning.totals import Totals
-from rowpy.planning.user_options import users_options
-
-# With one of these among the user's own options, the job is not the one that rowpy priced.
-_OVERRIDING = {
-    *("array", "clusters", "partition", "time", "nodes", "spread-job", "core-spec"),
-    *("ntasks", "ntasks-per-gpu", "cpus-per-gpu", "cpus-per-task", "mincpus"),
-    *("gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task", "gres", "tres-per-task"),
-    *("mem", "mem-per-cpu", "mem-per-gpu"),
-}
-# These can give a job more nodes than it needs, unless --nodes is set.
-_SCATTERING = {"ntasks-per-node", "ntasks-per-socket", "nodelist", "w"}
-# These can give each thread a core of its own.
-_ONE_THREAD_PER_CORE = {"hint", "threads-per-core", "ntasks-per-core"}
-CHANGES_THE_COST = {*_OVERRIDING, *_SCATTERING, *_ONE_THREAD_PER_CORE, "exclusive"}
 
 
 class Allocation(NamedTuple):
-    """The most that Slurm can give a job. None is an amount that nothing bounds."""
+    """The most that a job can be given. None is an amount that nothing bounds."""
 
     cpus: int | None
     gpus: int | None
@@ -36,7 +22,7 @@ class Allocation(NamedTuple):
 
 def price_per_hour(cluster: Cluster, action: Action, placement: Placement) -> float | None:
     """For the dearest of the chosen partitions; None if any one's is unknown."""
-    if overriding_options(cluster, action) or not placement.chosen:
+    if placement.overrides.resizing or not placement.chosen:
         return None
     prices = [
         _price(cluster, partition, _allocation(cluster, action, placement, partition))
@@ -46,17 +32,12 @@ def price_per_hour(cluster: Cluster, action: Action, placement: Placement) -> fl
 
 
 def units_held(cluster: Cluster, action: Action, placement: Placement) -> int:
-    """The most GPUs that a GPU job holds, else the most CPUs: on whole nodes, all of theirs.
-
-    `demand.may_hold_more` must be true wherever this is more than the action asks for.
-    """
+    """The most GPUs that a GPU job holds, else the most CPUs: on whole nodes, all of theirs."""
     totals = placement.totals
     held = [
         _allocation(cluster, action, placement, partition)
         for partition in placement.chosen
-        if placement.layout
-        or partition.whole_nodes
-        or "exclusive" in users_options(cluster, action)
+        if placement.layout or partition.whole_nodes or placement.overrides.whole_nodes
     ]
     return max([totals.units, *((each.gpus if totals.gpus else each.cpus) or 0 for each in held)])
 
@@ -71,10 +52,6 @@ def charge(cluster: Cluster, per_hour: float | None, seconds: float) -> float | 
 def tidy(amount: float) -> float:
     """Without the noise of binary fractions, so that 2 * 1.48 * 3 is 8.88."""
     return float(f"{amount:.12g}")
-
-
-def overriding_options(cluster: Cluster, action: Action) -> list[str]:
-    return sorted(_OVERRIDING.intersection(users_options(cluster, action)))
 
 
 def _price(cluster: Cluster, partition: Partition, allocation: Allocation) -> float | None:
@@ -98,13 +75,13 @@ def _price(cluster: Cluster, partition: Partition, allocation: Allocation) -> fl
 def _allocation(
     cluster: Cluster, action: Action, placement: Placement, partition: Partition
 ) -> Allocation:
-    totals, given = settled_totals(placement), users_options(cluster, action)
+    totals, own = placement.settled_totals, placement.overrides
     if placement.layout:
         totals = placement.layout.filled(totals)
-    is_whole = "exclusive" in given or _gives_whole_nodes(partition)
+    is_whole = own.whole_nodes or _gives_whole_nodes(partition)
     nodes = _most_nodes(cluster, action, placement, partition, is_whole)
     asked = totals.memory_mb if cluster.memory_option else None
-    cpus = totals.processes * _cpus_for_process(partition, totals, given)
+    cpus = totals.processes * _cpus_for_process(partition, totals, own)
     if not is_whole:
         megabytes = _memory(partition, totals, asked, cpus, nodes or totals.processes)
         return Allocation(cpus, totals.gpus, megabytes / 1024, nodes)
@@ -118,7 +95,7 @@ def _allocation(
     else:
         megabytes = _memory(partition, totals, asked, cpus, nodes)
     # A file in row's terms implies whole nodes, but gives the size only of the resource it counts.
-    is_stated = partition.whole_nodes or "exclusive" in given
+    is_stated = partition.whole_nodes or own.whole_nodes
     return Allocation(
         cpus=None if is_stated and not node_cpus else cpus,
         gpus=None if totals.gpus and not node_gpus else max(totals.gpus, nodes * (node_gpus or 0)),
@@ -130,23 +107,22 @@ def _allocation(
 def _most_nodes(
     cluster: Cluster, action: Action, placement: Placement, partition: Partition, is_whole: bool
 ) -> int | None:
-    totals, asked = settled_totals(placement), node_range(cluster, action, placement)
+    totals, asked = placement.settled_totals, node_range(cluster, action, placement)
     if 1 in (partition.maximum_nodes, totals.processes):
         return 1
     if asked and (asked[0] == asked[1] or action.needs.placement == "spread"):
         return asked[1]
-    scatters = _SCATTERING.intersection(users_options(cluster, action))
-    if is_whole and not scatters and nodes_needed(partition, totals):
-        # No node is partly taken, so Slurm uses no more of them than it must.
+    if is_whole and not placement.overrides.scatters and nodes_needed(partition, totals):
+        # No node is partly taken, so the job gets no more of them than it must.
         return max(fewest_nodes(partition, totals), asked[0] if asked else 1)
     return asked[1] if asked else None
 
 
-def _cpus_for_process(partition: Partition, totals: Totals, given: dict[str, str]) -> int:
+def _cpus_for_process(partition: Partition, totals: Totals, own: Overrides) -> int:
     cpus, multiple = cpus_per_process(partition, totals), partition.charged_cpus_multiple_of or 1
     if not totals.threads:
         cpus = max(cpus, (totals.gpus_per_process or 0) * (partition.default_cpus_per_gpu or 0))
-    cores = cpus if _ONE_THREAD_PER_CORE.intersection(given) else divide_up(cpus, multiple)
+    cores = cpus if own.one_thread_per_core else divide_up(cpus, multiple)
     return cores * multiple
 
 

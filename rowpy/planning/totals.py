@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from rowpy.config.actions import Action
-from rowpy.config.clusters import Cluster
 
 
 class Totals(Struct, frozen=True):
@@ -64,17 +63,3 @@ def processes_per_directory(action: Action) -> int | None:
 def walltime_adds_up(action: Action) -> bool:
     """Whether a job gets the action's walltime once for each of its directories."""
     return action.resources.walltime.per_directory is not None and not action.group.parallel
-
-
-def may_hold_more(cluster: Cluster, action: Action) -> bool:
-    """False only if no job holds more than it needs. Status then need not load the planner."""
-    partitions = cluster.partition
-    own = [*cluster.submit_options, *action.options_on(cluster.name).custom]
-    gpu_options = [p.slurm_gpus_per_task or cluster.slurm_gpus_per_task for p in partitions]
-    multiples = [p.require_cpus_multiple_of or p.require_gpus_multiple_of for p in partitions]
-    return cluster.scheduler == "slurm" and bool(
-        any(partition.whole_nodes for partition in partitions)
-        or any("--exclus" in line for line in own)
-        or (action.resources.gpus_per_process and any("-per-task" not in o for o in gpu_options))
-        or (action.group.parallel and any(multiples))
-    )

@@ -14,12 +14,6 @@ def option_warnings(cluster: Cluster, action: Action) -> Iterator[str]:
                 f"submit_options.{name} of '{action.name}' does not apply here. "
                 f"Did you mean submit_options.{cluster.name}?"
             )
-    for line in action.options_on(cluster.name).custom:
-        if line.lstrip().startswith("#SBATCH"):
-            yield (
-                f"Slurm takes '{line[:80]}' in custom of '{action.name}' for a comment. "
-                "Leave out #SBATCH, which rowpy adds."
-            )
 
 
 def time_warnings(action: Action, partitions: Iterable[Partition] = ()) -> list[str]:

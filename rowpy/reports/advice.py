@@ -11,6 +11,7 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.durations import MINUTE, format_duration
 from rowpy.ledger.entries import Result
+from rowpy.planning.overrides import Overrides
 from rowpy.planning.placement import place
 from rowpy.planning.totals import totals_of, walltime_adds_up
 from rowpy.reports.measurements import Measured
@@ -30,8 +31,8 @@ class Advice(Struct, frozen=True):
     """What a user should know that no line of workflow.toml says."""
 
 
-def advise(cluster: Cluster, action: Action, jobs: list[Measured]) -> Advice:
-    """`jobs` are in the order of their submission."""
+def advise(cluster: Cluster, action: Action, jobs: list[Measured], own: Overrides | None) -> Advice:
+    """`jobs` are in the order of their submission. `own` is None where there are no partitions."""
     # Another machine's jobs say less about this one, so they count only where there are no others.
     jobs = [m for m in jobs if m.job.cluster == cluster.name] or jobs
     adviser, resources = _Adviser(action, jobs), action.resources
@@ -44,10 +45,12 @@ def advise(cluster: Cluster, action: Action, jobs: list[Measured]) -> Advice:
         resources.memory_key: memory,
     }
     lines = [f"resources.{key} = {figure}" for key, figure in figures.items() if figure]
-    notes = adviser.notes(cluster.scheduler == "slurm")
-    if lines and cluster.scheduler == "slurm":
+    notes = adviser.notes(is_queued=own is not None)
+    if lines and own is not None:
         totals = totals_of(action, max(len(m.job.directories) for m in jobs), seconds, memory)
-        if not place(cluster, action, replace(totals, threads=threads or totals.threads)).chosen:
+        if not place(
+            cluster, action, replace(totals, threads=threads or totals.threads), own
+        ).chosen:
             notes.append(
                 f"No partition of '{cluster.name}' would take the suggested figures. "
                 "Make the groups smaller, or give a job more CPUs."
@@ -124,7 +127,7 @@ class _Adviser:
         enough = WORTH_LOWERING * written if written else 0
         return None if enough < wanted <= asked else wanted
 
-    def notes(self, on_slurm: bool) -> list[str]:
+    def notes(self, is_queued: bool) -> list[str]:
         if not self._good:
             since = " with the present CPUs and GPUs" if any(m.succeeded for m in self._all) else ""
             return [f"No job has succeeded{since}, so what the action needs is not known."]
@@ -133,7 +136,7 @@ class _Adviser:
             notes.append(
                 "Accounting samples memory too seldom for these jobs: the peak may be low."
             )
-        if median(m.seconds or 0 for m in self._good) < MINUTE and on_slurm:
+        if median(m.seconds or 0 for m in self._good) < MINUTE and is_queued:
             if len(self._good) >= MANY_SHORT_JOBS and self._action.group.maximum_size:
                 jobs = counted(len(self._good), "job")
                 notes.append(f"{jobs}, mostly under a minute. Raise group.maximum_size for fewer.")

@@ -53,7 +53,7 @@ def _explain(context: Context, found: State, action: Action, row: int | None) ->
     group = _typical_group(found, action, row)
     size, known = max(1, len(group)), found.marks(action.name)
     marks = [known[name] for name in (found.index.names[r] for r in group) if name in known]
-    planner = Planner(context.cluster, {}, chained=False)
+    planner = Planner(context.cluster, {}, context.scheduler.overrides)
     raised = planner.allowed(action, size, *retries.wanted_figures(action, marks))
     placement = planner.placement(action, totals_of(action, size, *raised))
     partial = groups_within(found, action, found.statuses(action).eligible)[1]
@@ -133,7 +133,7 @@ def _directory_status(
 def _progress(found: State, name: str, row: int) -> str:
     directory, products = found.index.names[row], found.workflow.named(name)[0].product_paths
     if job := found.holders(name).get(directory):
-        if not job.facts.live:
+        if not job.live:
             return f"job {job.label} has just ended, and its products get retry.grace to appear"
         return f"job {job.label} has it"
     mark = found.marks(name).get(directory)

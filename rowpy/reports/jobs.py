@@ -1,16 +1,14 @@
 """Describes the live jobs."""
 
 import os
-import time
 
 from msgspec import Struct
 
-from rowpy.operations.clean import names_chosen
 from rowpy.state.activity import OpenJob
 from rowpy.state.outcomes import was_killed
 from rowpy.support.text import counted, matches, some
 from rowpy.tracking.context import Context
-from rowpy.tracking.reading import Scope, observe, read_state
+from rowpy.tracking.reading import Scope, names_chosen, read_jobs, read_state
 
 
 class LiveJob(Struct, frozen=True):
@@ -29,7 +27,7 @@ def find_jobs(
 ) -> tuple[list[OpenJob], set[str] | None]:
     """The live jobs here that have any of the directories, and the names that the scope chose."""
     if scope.names is None and not scope.where:
-        activity, names = observe(context), None
+        activity, names = read_jobs(context), None
         if activity.queue_error:
             context.feedback.warn(activity.queue_error)
     else:
@@ -46,7 +44,7 @@ def find_jobs(
             f"Not counting {counted(len(elsewhere), 'job')} on other clusters or machines: "
             f"{some(elsewhere)}."
         )
-    confirmed = (job for job in chosen if job.facts.submission.job is not None)
+    confirmed = (job for job in chosen if not job.facts or job.facts.submission.job)
     return [job for job in confirmed if _is_on_this_cluster(context, job)], names
 
 
@@ -55,23 +53,15 @@ def _is_on_this_cluster(context: Context, job: OpenJob) -> bool:
 
 
 def describe_job(context: Context, job: OpenJob) -> LiveJob:
-    facts, result = job.facts, job.result
-    entry, record = facts.entry, facts.record
-    if entry:
-        state, used = entry.state, entry.seconds_used
-    elif facts.submission.scheduler == "bash":
-        state = "RUNNING" if result.started else "PENDING"
-        used = max(0, int(time.time() - result.started)) if result.started else 0
-    else:
-        state, used = "UNKNOWN", 0
+    result, state, record = job.result, job.state, job.facts.record if job.facts else None
     finishes = record.finished.values() if record else ()
     return LiveJob(
         id=result.job,
         action=result.action,
         directories=result.directories,
-        state=state,
-        reason=entry.reason if entry and state == "PENDING" and entry.reason != "None" else None,
-        seconds_used=used,
+        state=state.word if state else "UNKNOWN",
+        reason=state.reason if state else None,
+        seconds_used=state.seconds_used if state else 0,
         directories_done=sum(not was_killed(finish) for finish in finishes),
         log=result.log and os.path.join(context.workflow.root, result.log),
     )

@@ -8,10 +8,9 @@ from itertools import chain
 
 from rowpy.ledger.entries import JobResult
 from rowpy.ledger.records import read_record
-from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.support.errors import Error
 from rowpy.tracking.context import Context
-from rowpy.tracking.reading import directory_name, observe
+from rowpy.tracking.reading import directory_name, read_jobs
 
 READ_EVERY_SECONDS = 0.25
 LONGEST_POLL_SECONDS = 30
@@ -22,7 +21,7 @@ def latest_job(context: Context, target: str, action: str | None) -> tuple[JobRe
     if action is not None:
         context.workflow.named(action)
     name, job_id = directory_name(context, target), target.rpartition("/")[2]
-    activity = observe(context)
+    activity = read_jobs(context)
     live = {(job.result.token, job.result.index) for job in activity.live_jobs}
     open_jobs = [job.result for job in activity.jobs]
 
@@ -85,7 +84,7 @@ class _Pacer:
 
 
 def _why_no_log(job: JobResult, live: bool) -> str:
-    if job.token == ROW_TOKEN:
+    if not job.token:
         return "row submitted it, and rowpy does not know where it writes"
     if job.started is not None:
         if job.log:

@@ -5,11 +5,12 @@ from math import fsum
 
 from msgspec import Struct, structs
 
+from rowpy.config.actions import Action
 from rowpy.config.durations import HOUR, format_duration
 from rowpy.ledger.entries import Request
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, known_cost, priced_at_most, total_cost
-from rowpy.submit.estimates import Estimate
+from rowpy.schedulers.orders import Answer
 from rowpy.support.text import counted, figure
 
 MOST_KINDS = 3
@@ -36,11 +37,11 @@ class PlanRow(Struct, frozen=True):
     directories: int
     partition: str | None
     resources: str
-    maximum_cost: float | None
+    maximum_cost: str | None
 
 
 class Check(Struct, frozen=True):
-    """What Slurm says of one kind of job."""
+    """What the scheduler says of one kind of job."""
 
     action: str
     partition: str | None
@@ -65,31 +66,29 @@ def planned_job(job: Job) -> PlannedJob:
     )
 
 
-def check_of(estimate: Estimate) -> Check:
-    kind = estimate.kind
+def check_of(kind: JobKind, answer: Answer) -> Check:
+    request, objection = kind.request, answer.said if answer.refused else None
+    resources = _resources_line(request)
     return Check(
-        kind.action.name,
-        kind.request.partition,
-        _resources_line(kind.request),
-        estimate.answered,
-        estimate.start,
-        estimate.objection,
+        kind.action.name, request.partition, resources, answer.answered, answer.start, objection
     )
 
 
 def plan_rows(plan: Plan) -> list[PlanRow]:
-    places: dict[tuple[int, str | None], dict[JobKind, list[Job]]] = {}
+    places: dict[tuple[Action, str | None], dict[JobKind, list[Job]]] = {}
     for job in plan.jobs:
-        kinds = places.setdefault((id(job.kind.action), job.kind.request.partition), {})
+        kinds = places.setdefault((job.kind.action, job.kind.request.partition), {})
         kinds.setdefault(job.kind, []).append(job)
     rows: list[PlanRow] = []
     for kinds in places.values():
         if len(kinds) <= MOST_KINDS:
-            rows += (_row(jobs, _resources_line(kind.request)) for kind, jobs in kinds.items())
+            rows += (
+                _row(plan, jobs, _resources_line(kind.request)) for kind, jobs in kinds.items()
+            )
         else:
             largest = _largest([kind.request for kind in kinds])
             every_job = [job for jobs in kinds.values() for job in jobs]
-            rows.append(_row(every_job, f"up to {_resources_line(largest)}"))
+            rows.append(_row(plan, every_job, f"up to {_resources_line(largest)}"))
     return rows
 
 
@@ -106,13 +105,16 @@ def ceiling_line(plan: Plan) -> str:
         return f"{line}, and cost at most {ceiling}."
     if known:
         return f"{line}. Some prices are unknown; the rest cost at most {ceiling}."
-    return f"{line}. Prices are unknown." if plan.cluster.scheduler == "slurm" else f"{line}."
+    return f"{line}. Prices are unknown." if plan.jobs[0].kind.placement.chosen else f"{line}."
 
 
-def _row(jobs: list[Job], resources: str) -> PlanRow:
+def _row(plan: Plan, jobs: list[Job], resources: str) -> PlanRow:
     kind, directories = jobs[0].kind, sum(len(job.directories) for job in jobs)
-    partition = kind.request.partition
-    return PlanRow(kind.action.name, len(jobs), directories, partition, resources, total_cost(jobs))
+    cost = total_cost(jobs)
+    shown = None if cost is None else priced_at_most(cost, plan.cluster)
+    return PlanRow(
+        kind.action.name, len(jobs), directories, kind.request.partition, resources, shown
+    )
 
 
 def _largest(requests: list[Request]) -> Request:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from msgspec import Struct
 
 from rowpy.config.actions import Action
-from rowpy.config.clusters import Cluster
 from rowpy.config.durations import HOUR
-from rowpy.planning.totals import may_hold_more, totals_of
+from rowpy.planning.totals import totals_of
 from rowpy.state.groups import group_sizes
+from rowpy.state.status import STATUSES as STATUSES
 from rowpy.state.status import State
 from rowpy.support.errors import PlanError
 from rowpy.tracking.context import Context
@@ -34,7 +34,7 @@ class ActionStatus(Struct, frozen=True):
 
 def status_report(context: Context, scope: Scope, pattern: str | None) -> list[ActionStatus]:
     found, actions = read_state(context, scope), context.actions(pattern)
-    rows = statuses(found, context.cluster, actions)
+    rows = statuses(context, found, actions)
     if len(context.workflow.by_name) < len(context.workflow.actions):
         from rowpy.state.gaps import find_gaps
 
@@ -44,8 +44,8 @@ def status_report(context: Context, scope: Scope, pattern: str | None) -> list[A
     return rows
 
 
-def statuses(found: State, cluster: Cluster, actions: list[Action]) -> list[ActionStatus]:
-    rows = [_status(found, cluster, action) for action in actions]
+def statuses(context: Context, found: State, actions: list[Action]) -> list[ActionStatus]:
+    rows = [_status(context, found, action) for action in actions]
     found.index.memo.save()
     return rows
 
@@ -60,10 +60,10 @@ def by_name(each: list[ActionStatus]) -> dict[str, ActionStatus]:
     return {name: ActionStatus(name, *map(sum, zip(*rows))) for name, rows in alike.items()}
 
 
-def _status(found: State, cluster: Cluster, action: Action) -> ActionStatus:
+def _status(context: Context, found: State, action: Action) -> ActionStatus:
     statuses = found.statuses(action)
     sizes = group_sizes(found.index, action, statuses.remaining)
-    hours = round(sum((_hours(cluster, action, size) * n for size, n in sizes.items()), 0.0), 6)
+    hours = round(sum((_hours(context, action, size) * n for size, n in sizes.items()), 0.0), 6)
     on_gpus = action.resources.gpus_per_process is not None
     return ActionStatus(
         action.name,
@@ -77,14 +77,15 @@ def _status(found: State, cluster: Cluster, action: Action) -> ActionStatus:
     )
 
 
-def _hours(cluster: Cluster, action: Action, size: int) -> float:
+def _hours(context: Context, action: Action, size: int) -> float:
     """Of one job, as its plan would count them."""
     totals = totals_of(action, size)
     units = totals.units
-    if may_hold_more(cluster, action):
+    if context.scheduler.may_hold_more(action):
         from rowpy.planning.placement import place
         from rowpy.planning.prices import units_held
 
         with suppress(PlanError):  # for submit to report
-            units = units_held(cluster, action, place(cluster, action, totals))
+            placement = place(context.cluster, action, totals, context.scheduler.overrides(action))
+            units = units_held(context.cluster, action, placement)
     return units * totals.seconds / HOUR

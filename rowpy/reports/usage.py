@@ -8,13 +8,12 @@ from msgspec import Struct
 from rowpy.config.actions import Action
 from rowpy.config.durations import DAY, HOUR, MINUTE
 from rowpy.ledger.entries import NOT_FAILURES, JobResult
-from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.planning.prices import charge, tidy
 from rowpy.planning.totals import totals_of
 from rowpy.reports.advice import TIMED_SECONDS, advise
 from rowpy.reports.measurements import Measured, measure
 from rowpy.tracking.context import Context
-from rowpy.tracking.reading import Scope, observe, read_state
+from rowpy.tracking.reading import Scope, read_jobs, read_state
 
 MOST_BINS = 8
 _BIN_SECONDS = [
@@ -73,14 +72,14 @@ def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
 
 def _ended_jobs(context: Context) -> list[JobResult]:
     """Those that got to run or failed to, in the order of their submission."""
-    recent = [job.result for job in observe(context).jobs if not job.facts.live]
+    recent = [job.result for job in read_jobs(context).jobs if not job.live]
     stored = [e for e in context.ledger.history.newest_first() if isinstance(e, JobResult)]
     # The oldest go in first, so that a job which was requeued after it ended counts once.
     jobs = {(job.token, job.index): job for job in (*reversed(stored), *recent)}
     return [
         job
         for job in sorted(jobs.values(), key=lambda job: job.sequence)
-        if job.token != ROW_TOKEN and (job.started or not NOT_FAILURES.issuperset(job.results))
+        if job.started or not NOT_FAILURES.issuperset(job.results)
     ]
 
 
@@ -108,7 +107,7 @@ def _usage(
     totals = totals_of(action, 1)
     peak = max(filter(None, (m.peak_mb(totals.memory_units) for m in jobs)), default=None)
     costs = [cost for m in jobs if (cost := _cost(context, m)) is not None]
-    advice = advise(context.cluster, action, jobs)
+    advice = advise(context.cluster, action, jobs, context.scheduler.overrides(action))
     return ActionUsage(
         action=action.name,
         number=number,

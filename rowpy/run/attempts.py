@@ -1,13 +1,11 @@
 """What one `run` has tried, and so what it may try again."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
 from rowpy.config.actions import Action
 from rowpy.ledger.entries import NOT_FAILURES, UNTOUCHED, JobResult, Mark, Result
-from rowpy.ledger.row_jobs import ROW_TOKEN
 from rowpy.planning import retries
 from rowpy.planning.jobs import Job
 from rowpy.state.inclusion import included
@@ -38,11 +36,7 @@ class RunSummary(Struct):
         return not self.failures and not self.left_out
 
 
-def listing_failures(action: str) -> str:
-    return f"`rowpy show directories --action {shlex.quote(action)} --failed`"
-
-
-class _Turn(Struct, frozen=True):
+class _LastJob(Struct, frozen=True):
     """The last job of this run that dealt with a directory."""
 
     result: Result
@@ -57,22 +51,23 @@ class Attempts:
             (job.result.token, job.result.index)
             for holders in first.activity.holders.values()
             for job in holders.values()
+            if job.facts
         }
-        self._turns: dict[str, dict[str, _Turn]] = {action.name: {} for action in actions}
+        self._last_jobs: dict[str, dict[str, _LastJob]] = {action.name: {} for action in actions}
         self._given_up: dict[str, set[str]] = {action.name: set() for action in actions}
         self._false_starts: dict[str, dict[str, set[int]]] = {action.name: {} for action in actions}
-        """The submissions that met a mishap before reaching a directory, and so left no mark."""
-        # An interrupted run's attempts go on. Where a run had stopped trying, a new one is the
-        # user's wish for a full set.
+        """The submissions that an accident ended before they reached a directory."""
+        # The count of an interrupted run goes on. Where a run had given up, the user wants a full
+        # set of attempts again, so the earlier ones are not counted.
         self._written_off = {
-            (id(action), name): mark.attempt
+            (action, name): mark.attempt
             for action in actions
             for name, mark in first.marks(action.name).items()
             if mark.result != "succeeded" and not retries.may_retry(action, mark)
         }
 
     def update(self, state: State) -> None:
-        """Any rowpy may have moved a job into the history, so that is read as well."""
+        """Another rowpy may have moved a job into the history, so that is read as well."""
         ended = self._history.between(self._generation, state.activity.generation)
         self._generation = state.activity.generation
         for job in (*ended, *(job.result for job in state.activity.jobs)):
@@ -81,18 +76,19 @@ class Attempts:
 
     def barred(self, state: State) -> dict[str, set[str]]:
         """By action, the directories that must not run again."""
-        barred = {name: set(turns) for name, turns in self._turns.items()}
+        barred = {name: set(last_jobs) for name, last_jobs in self._last_jobs.items()}
         for action in self._actions:
             again = [
                 name
                 for name, mark, written_off in self._marked(state, action)
                 if retries.may_retry(action, mark, written_off)
             ]
-            turns = self._turns[action.name]
+            last_jobs = self._last_jobs[action.name]
             again += [
                 name
                 for name, sequences in self._false_starts[action.name].items()
-                if turns[name].job.sequence in sequences and len(sequences) < action.retry.attempts
+                if last_jobs[name].job.sequence in sequences
+                and len(sequences) < action.retry.attempts
             ]
             # Actions that share a name each have their own policy.
             rows = included(state.index, action, state.index.rows_of(again))
@@ -115,11 +111,11 @@ class Attempts:
     def futile(self, state: State, job: Job) -> list[str]:
         """The directories whose retry in this job would only burn the allocation."""
         action = job.kind.action
-        marks, turns = state.marks(action.name), self._turns[action.name]
+        marks, last_jobs = state.marks(action.name), self._last_jobs[action.name]
         return [
             name
             for name in job.attempts
-            if name in turns and retries.is_futile(action, marks[name], job.kind.request)
+            if name in last_jobs and retries.is_futile(action, marks[name], job.kind.request)
         ]
 
     def give_up(self, action: Action, directories: Iterable[str]) -> None:
@@ -127,12 +123,12 @@ class Attempts:
 
     def failures(self, state: State) -> list[Failure]:
         found = []
-        for action, turns in self._turns.items():
-            unwell = [name for name, turn in turns.items() if turn.result != "succeeded"]
+        for action, last_jobs in self._last_jobs.items():
+            unwell = [name for name, last in last_jobs.items() if last.result != "succeeded"]
             rows = state.index.rows_of(unwell) & ~state.completed(action)
-            rows |= state.index.rows_of(_completed_by_failing_commands(turns))
+            rows |= state.index.rows_of(_completed_by_failing_commands(last_jobs))
             for name in state.names_of(rows & state.scope):
-                result, job = turns[name].result, turns[name].job
+                result, job = last_jobs[name].result, last_jobs[name].job
                 unmarked = {"succeeded": "exit code", "not reached": job.cause or result}
                 cause = unmarked.get(result, result)
                 label = f"{job.cluster}/{job.job}"
@@ -140,35 +136,35 @@ class Attempts:
         return found
 
     def _marked(self, state: State, action: Action) -> Iterator[tuple[str, Mark, int]]:
-        """The marks that this run's last turns left, each with its attempts that do not count."""
-        turns = self._turns[action.name]
+        """The marks that this run's last jobs left, each with its attempts that do not count."""
+        last_jobs = self._last_jobs[action.name]
         for name, mark in state.marks(action.name).items():
-            if name in turns and turns[name].job.sequence == mark.sequence:
-                yield name, mark, self._written_off.get((id(action), name), 0)
+            if name in last_jobs and last_jobs[name].job.sequence == mark.sequence:
+                yield name, mark, self._written_off.get((action, name), 0)
 
     def _is_ours(self, job: JobResult) -> bool:
         since_start = job.sequence > self._sequence or (job.token, job.index) in self._adopted
-        return since_start and job.action in self._turns and job.token != ROW_TOKEN
+        return since_start and job.action in self._last_jobs
 
     def _note(self, job: JobResult) -> None:
-        turns, no_turn = self._turns[job.action], {"held"}
+        last_jobs, no_attempt = self._last_jobs[job.action], {"held"}
         if (job.token, job.index) in self._adopted:
-            no_turn.add("skipped")  # a chain's job can come before its parent's retry
+            no_attempt.add("skipped")  # a chain's job can come before its parent's retry
         made_progress = not UNTOUCHED.issuperset(job.results)
         if made_progress and "cancelled" not in job.results:
-            no_turn.add("not reached")
+            no_attempt.add("not reached")
         for name, result in zip(job.directories, job.results):
-            is_latest = name not in turns or turns[name].job.sequence <= job.sequence
-            if result not in no_turn and is_latest:
-                turns[name] = _Turn(result, job)
+            is_latest = name not in last_jobs or last_jobs[name].job.sequence <= job.sequence
+            if result not in no_attempt and is_latest:
+                last_jobs[name] = _LastJob(result, job)
                 if result == "not reached" and job.cause in retries.ACCIDENTS:
                     self._false_starts[job.action].setdefault(name, set()).add(job.sequence)
 
 
-def _completed_by_failing_commands(turns: dict[str, _Turn]) -> list[str]:
+def _completed_by_failing_commands(last_jobs: dict[str, _LastJob]) -> list[str]:
     """A {directories} command can fail and still leave every product, and so mark no directory."""
     return [
         name
-        for name, turn in turns.items()
-        if name in turn.job.codes and NOT_FAILURES.issuperset(turn.job.results)
+        for name, last in last_jobs.items()
+        if name in last.job.codes and NOT_FAILURES.issuperset(last.job.results)
     ]

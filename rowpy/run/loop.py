@@ -1,6 +1,8 @@
-"""`run` on Slurm: poll, and submit what has become ready."""
+"""`run`: checks the whole way ahead, then keeps submitting until nothing more can progress."""
 
 import time
+from collections.abc import Callable
+from functools import cache
 from itertools import accumulate
 
 from msgspec import structs
@@ -8,13 +10,20 @@ from msgspec import structs
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
 from rowpy.planning.prices import tidy
-from rowpy.run.attempts import RunSummary
-from rowpy.run.rounds import Rounds
-from rowpy.scripts.rendering import Renderer
+from rowpy.run.attempts import Attempts, RunSummary
+from rowpy.run.waiting import awaited_jobs, dead_end
+from rowpy.state.choice import full_groups
+from rowpy.state.gaps import find_gaps
+from rowpy.state.status import State
+from rowpy.submit.carry_out import require_possible, sending
+from rowpy.submit.orders import Orders
+from rowpy.submit.propose import plan_of, state_for
 from rowpy.submit.receipt import Receipt
-from rowpy.submit.send import OutcomeError, submit_to_slurm
-from rowpy.support.errors import QueueError, SchedulerError, WorkspaceError
+from rowpy.submit.send import OutcomeError, send
+from rowpy.support.errors import Error, PlanError, QueueError, SchedulerError, WorkspaceError
 from rowpy.support.text import counted
+from rowpy.tracking.context import Context
+from rowpy.tracking.reading import Scope
 
 MOST_TROUBLED_ROUNDS = 5
 """In a row. An unreadable queue does not count: outages are long, and waiting costs nothing."""
@@ -22,40 +31,79 @@ ROUNDS_AT_THE_CAP = 10
 """How often to try a full queue while nothing changes here. Other projects' jobs may have left."""
 
 
-class SlurmRun:
-    def __init__(self, rounds: Rounds, renderer: Renderer, budget: float | None) -> None:
-        self._rounds, self._renderer, self._budget = rounds, renderer, budget
-        self._summary = rounds.summary
+class Run:
+    """Making one checks everything and starts nothing, so the user can be asked in between."""
+
+    def __init__(
+        self, context: Context, scope: Scope, orders: Orders, budget: float | None
+    ) -> None:
+        """The plan of `orders` has every job that will run if all goes well."""
+        self._context, self._scope, self._orders, self._budget = context, scope, orders, budget
+        self._state, self._actions = orders.plan.state, orders.plan.actions
+        require_possible(context, orders)
+        if budget is not None:
+            require_known_cost(orders.plan.jobs, context.cluster)
+        if adopted := sum(job.here for job in awaited_jobs(self._state, self._actions)):
+            context.feedback.tell(f"Taking over {counted(adopted, 'job')} already under way.")
+        self.has_work = bool(adopted or orders.plan.jobs)
+        self._attempts = Attempts(context, self._state, self._actions)
+        self._summary = RunSummary(maximum_cost=0 if context.scheduler.has_partitions else None)
+        self._partial_groups: list[str] = []
+        self._warn_once = cache(context.feedback.warn)
         self._at_cap: tuple[int, int] | None = None
         """How many jobs were queued and how many ready, when the queue was last found full."""
-        self._rounds_at_cap = 0
+        self._rounds_at_cap = self._troubled_rounds = 0
 
-    def run(self, interval: float) -> RunSummary:
-        troubled = 0
-        while True:
-            try:
-                if not self._round():
-                    return self._rounds.finish()
-                troubled = 0
-            except (OutcomeError, QueueError, WorkspaceError) as trouble:
-                troubled += not isinstance(trouble, QueueError)
-                if troubled > MOST_TROUBLED_ROUNDS:
-                    raise
-                self._rounds.warn_once(f"{trouble}\nStill trying.")
-            time.sleep(interval)
+    def go(self, interval: float, watch: Callable[[State], None]) -> RunSummary:
+        try:
+            return self._go(interval, watch)
+        except KeyboardInterrupt:
+            if self._context.scheduler.runs_elsewhere:
+                resume = "`rowpy run` takes up where this left off."
+                self._context.feedback.tell(f"The queued jobs go on. {resume}")
+            raise
 
-    def _round(self) -> bool:
+    def _go(self, interval: float, watch: Callable[[State], None]) -> RunSummary:
+        with sending(self._context, self._orders, Receipt()):
+            while True:
+                began = time.monotonic()
+                try:
+                    if not (self._round(watch) or self._orders.sender.is_busy):
+                        return self._finish()
+                    self._troubled_rounds = 0
+                except (OutcomeError, QueueError, WorkspaceError, PlanError) as trouble:
+                    self._go_on_despite(trouble)
+                self._orders.sender.wait(interval, time.monotonic() - began)
+
+    def _go_on_despite(self, trouble: Error) -> None:
+        """It may pass, as when a job is half-way through writing a value file."""
+        if self._orders.sender.is_busy:  # ending now would stop those jobs
+            self._warn_once(f"{trouble}\nThe jobs that are under way go on.")
+            return
+        self._troubled_rounds += not isinstance(trouble, QueueError)
+        may_pass = self._context.scheduler.runs_elsewhere and not isinstance(trouble, PlanError)
+        if not may_pass or self._troubled_rounds > MOST_TROUBLED_ROUNDS:
+            raise trouble
+        self._warn_once(f"{trouble}\nStill trying.")
+
+    def _round(self, watch: Callable[[State], None]) -> bool:
         """Return whether there is reason for another."""
-        ready = self._rounds.next_plan()
-        if error := ready.state.activity.queue_error:
-            raise QueueError(error)
+        self._state = state = state_for(self._context, self._scope, self._actions, warn=False)
+        self._attempts.update(state)
+        watch(state)
+        while self._give_up_futile_retries(ready := self._plan()):
+            pass
+        if state.activity.queue_error:
+            raise QueueError(state.activity.queue_error)
         jobs = self._affordable(ready)
-        if jobs and not self._is_still_full(len(ready.state.activity.live_jobs), len(jobs)):
+        if jobs and not self._is_still_full(len(state.activity.live_jobs), len(jobs)):
             self._submit(structs.replace(ready, jobs=jobs))
-        elif reason := self._rounds.dead_end():
+            return True
+        awaited = [job for job in awaited_jobs(state, self._actions) if job.here]
+        if reason := dead_end(awaited, self._context.scheduler.title):
             self._summary.left_out.append(reason)
             return False
-        if jobs or self._rounds.is_waiting():
+        if jobs or awaited:
             return True
         if ready.jobs and self._budget is not None:
             self._summary.left_out.append(
@@ -63,6 +111,38 @@ class SlurmRun:
                 f"{counted(len(ready.jobs), 'job')} ready."
             )
         return False
+
+    def _plan(self) -> Plan:
+        state, options, self._partial_groups = self._state, self._orders.plan.options, []
+        under_way, barred = self._attempts.under_way(state), self._attempts.barred(state)
+        choices = full_groups(state, self._actions, under_way, barred, self._partial_groups)
+        return plan_of(self._context, state, self._actions, options, choices)
+
+    def _give_up_futile_retries(self, plan: Plan) -> bool:
+        """Return whether there were any."""
+        found = False
+        for job in plan.jobs:
+            if futile := self._attempts.futile(self._state, job):
+                action, found = job.kind.action, True
+                self._attempts.give_up(action, futile)
+                self._warn_once(f"No partition allows '{action.name}' more of what it ran out of.")
+        return found
+
+    def _finish(self) -> RunSummary:
+        state, summary, feedback = self._state, self._summary, self._context.feedback
+        if elsewhere := [job for job in awaited_jobs(state, self._actions) if not job.here]:
+            feedback.warn(
+                f"Not waiting for {counted(len(elsewhere), 'job')} on other clusters or machines, "
+                f"such as {elsewhere[0].label}."
+            )
+        summary.failures = self._attempts.failures(state)
+        for gap in find_gaps(state, self._actions, filters=True):
+            if gap.blocks:
+                summary.left_out.append(gap.describe(state))
+            else:
+                (feedback.tell if gap.is_filter else feedback.warn)(gap.describe(state))
+        summary.left_out += self._partial_groups
+        return summary
 
     def _is_still_full(self, queued: int, ready: int) -> bool:
         self._rounds_at_cap += 1
@@ -80,11 +160,11 @@ class SlurmRun:
     def _submit(self, plan: Plan) -> None:
         receipt, self._at_cap = Receipt(), None
         try:
-            submit_to_slurm(self._rounds.context, plan, self._renderer, receipt)
+            send(self._context, plan, self._orders, receipt)
         except QueueError:
             raise  # before anything was sent
         except OutcomeError:
-            # What sbatch left in doubt may yet be queued, so a budget has to count it.
+            # A job in doubt may yet be queued, so a budget has to count it.
             self._charge(self._count(plan, receipt))
             raise
         except SchedulerError as refusal:
@@ -94,24 +174,26 @@ class SlurmRun:
         if receipt.remaining:
             queued = len(plan.state.activity.live_jobs) + len(receipt.jobs)
             self._at_cap, self._rounds_at_cap = (queued, receipt.remaining), 0
-            self._rounds.warn_once(
+            self._warn_once(
                 f"The queue is full ({receipt.limit}). The rest goes in as room appears."
             )
 
     def _go_on_after(self, refusal: SchedulerError, plan: Plan, unsent: list[Job]) -> None:
-        """Slurm will not have one kind of job. Find which, and submit the others."""
+        """One kind of job was refused. Find which, and submit the others."""
         by_kind: dict[JobKind, list[Job]] = {}
         for job in unsent:
             by_kind.setdefault(job.kind, []).append(job)
         if len(by_kind) == 1:
-            self._rounds.give_up(unsent, str(refusal))
-            self._rounds.warn_once(f"{refusal}\nGoing on without that work.")
+            for job in unsent:
+                self._attempts.give_up(job.kind.action, job.directories)
+            self._summary.left_out = [*dict.fromkeys([*self._summary.left_out, str(refusal)])]
+            self._warn_once(f"{refusal}\nGoing on without that work.")
             return
         for jobs in by_kind.values():
             self._submit(structs.replace(plan, jobs=jobs))
 
     def _count(self, plan: Plan, receipt: Receipt) -> list[Job]:
-        """Add the jobs that Slurm took to the summary, and return the others."""
+        """Add the jobs that were sent to the summary, and return the others."""
         unsent = {(job.kind.action.name, job.directories[0]): job for job in plan.jobs}
         sent = [unsent.pop((job.action, job.directories[0])) for job in receipt.jobs]
         self._summary.jobs += len(sent)

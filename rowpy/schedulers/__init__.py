@@ -1,1 +1,31 @@
-"""Scripts become job ids, and job ids become states. It knows no actions."""
+"""The schedulers. Elsewhere, ask what one can do, and not which it is."""
+
+from typing import TYPE_CHECKING
+
+from rowpy.config.clusters import Cluster
+from rowpy.config.workflow import Workflow
+from rowpy.ledger.store import Ledger
+
+if TYPE_CHECKING:
+    from rowpy.schedulers.base import Scheduler
+
+NAMES = ("slurm", "bash")
+
+
+def scheduler_named(name: str, cluster: Cluster, workflow: Workflow, ledger: Ledger) -> "Scheduler":
+    """Local jobs can be live beside a cluster's, so `name` need not be that of its scheduler."""
+    if name == "slurm":
+        from rowpy.schedulers.slurm import SlurmScheduler
+
+        return SlurmScheduler(cluster, workflow, ledger)
+    from rowpy.schedulers.local import LocalScheduler
+
+    return LocalScheduler(ledger)
+
+
+def describe_cluster(name: str | None) -> tuple[Cluster, str]:
+    """The cluster that this machine belongs to, and the text of its file."""
+    from rowpy.schedulers.slurm.client import Slurm
+    from rowpy.schedulers.slurm.discovery import cluster_file
+
+    return cluster_file.describe_cluster(Slurm(), name)

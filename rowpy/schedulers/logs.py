@@ -1,31 +1,48 @@
-"""Where a job's log is, and what Slurm wrote there about its end."""
+"""The names of jobs and their logs. Both schedulers take Slurm's % codes in a log's name."""
 
+import os
 import re
+from typing import TYPE_CHECKING
 
-from rowpy.ledger.entries import Result, Submission
-from rowpy.ledger.records import Event
+from rowpy.ledger.entries import Submission
+from rowpy.support.text import printable
+
+if TYPE_CHECKING:
+    from rowpy.planning.batches import Batch
 
 WIDEST_NUMBER = 10
+_LONGEST_NAME = 200
 _CODE = re.compile(r"%([0-9]{0,4})(.)")
-_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill event|out of memory")
-_DUE_TO: dict[str, Result] = {
-    "TIME LIMIT": "time limit",
-    "PREEMPTION": "preempted",
-    "NODE": "node failure",
-}
 
 
-def log_path(
-    submission: Submission, index: int, start: Event | None, pattern: str | None = None
+def job_name(batch: "Batch") -> str:
+    more = sum(len(task.job.directories) for task in batch.tasks) - 1
+    name = f"{batch.kind.action.name}-{batch.tasks[0].job.directories[0]}"[:_LONGEST_NAME]
+    return printable(name) + (f"+{more}" if more else "")
+
+
+def log_pattern(batch: "Batch", cluster: str, name_of_job: str, usual_folder: str) -> str:
+    action = batch.kind.action
+    own = action.options_on(cluster)
+    name = own.output_file_name or "{action_name}-" + ("%A_%a.out" if batch.array else "%j.out")
+
+    def replace(found: re.Match[str]) -> str:
+        text = name_of_job if found[0] == "%x" else action.name
+        # A backslash would turn off Slurm's codes, and a slash would name a folder.
+        return "%%" if found[0] == "%%" else re.sub(r"[\\/]", "_", text).replace("%", "%%")
+
+    path = os.path.join(own.output_file_path or usual_folder, name)
+    return re.sub(r"%%|%x|\{action_name\}", replace, path)
+
+
+def filled(
+    pattern: str | None, submission: Submission, index: int, unique: str | None, host: str | None
 ) -> str | None:
-    """The log with Slurm's % codes filled in; None while one of them is not known."""
-    pattern = pattern or submission.log
+    """None while one of the pattern's codes is not known. `unique` is the job's own id."""
     if pattern is None:
         return None
     if "\\" in pattern:  # Slurm then drops the backslashes and replaces nothing
         return re.sub(r"\\(.?)", r"\1", pattern)
-    on_slurm_array = submission.scheduler == "slurm" and (submission.array or submission.repeats)
-    unique = (start and start.unique_id) or (None if on_slurm_array else submission.job_id(index))
     codes = {
         "%": "%",
         "A": submission.job,
@@ -34,7 +51,7 @@ def log_path(
         "j": unique,
         "J": unique,
         "u": submission.user,
-        "N": submission.host if submission.scheduler == "bash" else start and start.host,
+        "N": host,
         "n": "0",
         "t": "0",
         "s": "batch",
@@ -50,20 +67,12 @@ def log_path(
     return path
 
 
-def cause_in(log: str, unique_id: str) -> Result | None:
-    """Logs can be shared and are appended to, so only this job's last run counts."""
-    own = re.compile(rf"(?:JOB|STEP|Job|Step|StepId=) ?{re.escape(unique_id)}\b")
-    cause: Result | None = None
-    for line in log.splitlines():
-        if "error:" not in line or not own.search(line):
-            continue
-        if _MEMORY.search(line):
-            cause = "out of memory"
-        elif "DUE TO JOB REQUEUE" in line:
-            cause = None
-        elif "CANCELLED AT" in line:
-            stated = next((c for text, c in _DUE_TO.items() if f"DUE TO {text}" in line), None)
-            # Slurm also says this of a job killed for memory, and of a single step.
-            if stated or (cause != "out of memory" and "*** JOB" in line):
-                cause = stated or "cancelled"
-    return cause
+def log_folders(root: str, submission: Submission) -> list[str]:
+    """As much of each log's folder as is known before the job has an id."""
+    folders = []
+    for pattern in filter(None, [submission.log, submission.error_log]):
+        folder = os.path.dirname(pattern)
+        while (path := filled(folder or ".", submission, 0, None, None)) is None or "%a" in folder:
+            folder = os.path.dirname(folder)
+        folders.append(os.path.join(root, path))
+    return folders

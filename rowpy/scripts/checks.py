@@ -10,9 +10,9 @@ from functools import lru_cache
 
 from rowpy.config.conditions import MAXIMUM_NESTING
 from rowpy.config.shell_text import outlines
-from rowpy.scripts.quoting import quote, words
 from rowpy.scripts.statements import Span, Statements
 from rowpy.support.errors import PlanError
+from rowpy.support.quoting import quote, words
 
 _MODULE_FUNCTIONS = {"module", "ml"}
 _VARIABLE = re.compile(r'\$\{\w+(?:\[.\])?\+"([^"]*)"\}')

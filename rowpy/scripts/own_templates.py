@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from jinja2 import nodes
 
-from rowpy.planning.directives import options_in, options_in_header
 from rowpy.support.errors import ConfigError
 from rowpy.support.text import did_you_mean
 
@@ -37,26 +36,6 @@ def must_extend(path: str, line: int) -> ConfigError:
         f"{path}, line {line}: a template must begin with {{% extends {BASE} %}}, "
         "which keeps the job's own records. Put your lines in its blocks."
     )
-
-
-def checked_header(path: str, header: str, planned: list[str]) -> tuple[str, set[str]]:
-    """The script's first lines as Slurm needs them, and the options that differ from the plan."""
-    header = re.sub(r"(?m)^[ \t]+(?=#SBATCH)", "", header)  # indented, it is a mere comment
-    command = re.search(r"(?m)^[ \t]*([^#\s].*)", header)
-    if command and "\n#SBATCH" in header[command.end() :]:
-        raise ConfigError(
-            f"{path}: Slurm would ignore the #SBATCH lines after '{command[1]}'. "
-            "Move commands from the block 'directives' to 'setup'."
-        )
-    try:
-        given = options_in_header(header)
-    except ValueError as error:
-        raise ConfigError(f"{path}: the #SBATCH line {error}.") from None
-    wanted = options_in(planned)
-    changed = {option for option in {*wanted, *given} if given.get(option) != wanted.get(option)}
-    if "array" in changed:
-        raise ConfigError(f"{path}: --array in a template would run the same work several times.")
-    return header, changed
 
 
 def _outside_blocks(parent: nodes.Node) -> Iterator[nodes.Node]:

@@ -6,36 +6,20 @@ import traceback
 from typing import Any
 
 import jinja2
-from msgspec import Struct
 
 from rowpy.config.toml_file import read_text
-from rowpy.planning.batches import Batch
 from rowpy.planning.plan import Plan
-from rowpy.scripts.own_templates import BASE, check_layout, checked_header, must_extend
-from rowpy.scripts.quoting import quote, words
-from rowpy.scripts.variables import Ticket, script_variables, task_arrays
+from rowpy.schedulers.base import Sender
+from rowpy.schedulers.orders import Header, Order, Script
+from rowpy.scripts.own_templates import BASE, check_layout, must_extend
+from rowpy.scripts.variables import TABLE, LeftNotes, script_variables, task_arrays
 from rowpy.support import files
 from rowpy.support.errors import ConfigError
+from rowpy.support.quoting import quote, words
 from rowpy.support.text import did_you_mean
 
 PROJECT_TEMPLATE = "templates/job.sh.j2"
-LARGEST_INLINE_TABLE = 1024 * 1024
-"""A quarter of the largest script that Slurm takes by default."""
-MOST_INLINE_TASKS = 2
-"""More would bury the command."""
 _FIRST_COMMAND = "\nrowpy_runtime="
-
-
-class Script(Struct, frozen=True):
-    text: str
-    table: str | None
-    """The directories, where they are too many for the script and go in a file beside it."""
-    changed: set[str]
-    """The sbatch options that the user's templates add, drop or change."""
-
-    @property
-    def header(self) -> str:
-        return self.text.partition(_FIRST_COMMAND)[0]
 
 
 def own_templates(plan: Plan) -> list[str]:
@@ -47,35 +31,24 @@ def own_templates(plan: Plan) -> list[str]:
 
 class Renderer:
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._on_slurm = plan, plan.cluster.scheduler == "slurm"
+        self._plan = plan
         built_in = f"{files.shipped('templates')}/{plan.cluster.scheduler}.sh.j2"
         self._chain = [built_in, *own_templates(plan)]
         self._environment = _Environment(self._chain)
 
-    def render(self, batch: Batch, ticket: Ticket) -> Script:
-        variables = script_variables(self._plan, batch, ticket, own_template=bool(self._chain[1:]))
-        job = variables["job"]
-        tasks = [(task.index, task_arrays(task, ticket)) for task in batch.tasks]
-        table = self._render(f"{files.shipped('templates')}/table.sh.j2", {"tasks": tasks})
-        is_long = len(tasks) > MOST_INLINE_TASKS or len(table.encode()) > LARGEST_INLINE_TABLE
-        beside = self._on_slurm and is_long
-        job["table"] = None if beside else table.rstrip()
-        text = self._render(self._chain[-1], variables | {BASE: BASE})
-        changed: set[str] = set()
-        if self._chain[1:]:
-            planned = [*job["leading"], *job["directives"], *job["trailing"]]
-            text, changed = self._checked(text.lstrip(), planned)
-        return Script(text, table if beside else None, changed)
-
-    def _checked(self, text: str, planned: list[str]) -> tuple[str, set[str]]:
-        """A script that the user's templates had a part in."""
+    def render(self, sender: Sender, order: Order, left_notes: LeftNotes) -> Script:
+        own = self._chain[1:]
+        variables = script_variables(self._plan, order, bool(own)) | {BASE: BASE}
+        text = self._render(self._chain[-1], variables).lstrip()
         if not text.startswith("#!"):
             raise must_extend(self._chain[-1], 1)
-        if not self._on_slurm:
-            return text, set()
-        header, first_command, rest = text.partition(_FIRST_COMMAND)
-        header, changed = checked_header(" or ".join(self._chain[1:]), header, planned)
-        return header + first_command + rest, changed
+        head, first_command, rest = text.partition(_FIRST_COMMAND)
+        header = Header(head, order.options)
+        if own:
+            header = sender.read_header(order, head, " or ".join(own))
+        before, _, after = rest.partition(TABLE)
+        lines = {task.index: task_arrays(task, left_notes) for task in order.batch.tasks}
+        return Script(order, header, first_command + before, lines, after)
 
     def _render(self, path: str, variables: dict[str, Any]) -> str:
         try:

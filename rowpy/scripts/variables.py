@@ -4,37 +4,24 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from msgspec import Struct
-
 from rowpy.config.commands import command_of
-from rowpy.ledger.entries import Submission
-from rowpy.planning.batches import Batch, Task
-from rowpy.planning.envelope import Envelope
+from rowpy.planning.batches import Task
 from rowpy.planning.plan import Plan
 from rowpy.planning.totals import processes_per_directory
+from rowpy.schedulers.orders import Order
 from rowpy.scripts.checks import Checks
-from rowpy.scripts.quoting import quote, words
 from rowpy.scripts.runtime import runtime_in, shipped_runtime
+from rowpy.support.quoting import array, quote
 from rowpy.workspace.notes import note_names
 
+TABLE = "\0"
+"""Stands for each job's own line. No user's text can hold it."""
 _LINE_WIDTH = 93
+LeftNotes = Mapping[tuple[str, str], set[str]]
 
 
-class Ticket(Struct, frozen=True):
-    """Ties a script to the ledger."""
-
-    submission: Submission
-    envelope: Envelope
-    left_notes: Mapping[tuple[str, str], set[str]]
-    """By action and directory, the ended jobs whose unfinished notes this one may take over."""
-    dry_run: bool
-    """The script can be run by hand, and records nothing."""
-
-
-def script_variables(
-    plan: Plan, batch: Batch, ticket: Ticket, own_template: bool
-) -> dict[str, Any]:
-    kind, cluster, workflow = batch.kind, plan.cluster, plan.workflow
+def script_variables(plan: Plan, order: Order, own_template: bool) -> dict[str, Any]:
+    kind, cluster, workflow = order.batch.kind, plan.cluster, plan.workflow
     action, totals = kind.action, kind.totals
     exports = {
         "ACTION_NAME": action.name,
@@ -47,7 +34,7 @@ def script_variables(
         "ACTION_GPUS_PER_PROCESS": totals.gpus_per_process,
     }
     setup = (action.options_on(cluster.name).setup or "").strip()
-    settings = _settings(plan, batch, ticket, has_setup=bool(setup or own_template))
+    settings = _settings(plan, order, has_setup=bool(setup or own_template)) | order.settings
     return {
         "action": action.name,
         "cluster": cluster.name,
@@ -61,73 +48,60 @@ def script_variables(
         "project_root": workflow.root,
         "workspace_path": workflow.workspace.path,
         "job": {
-            "leading": ticket.envelope.leading,
-            "directives": kind.options,
-            "trailing": ticket.envelope.trailing,
-            "runtime": shipped_runtime() if ticket.dry_run else runtime_in(workflow.state_folder),
+            "leading": order.leading,
+            "directives": order.directives,
+            "trailing": order.trailing,
+            "runtime": shipped_runtime() if order.dry_run else runtime_in(workflow.state_folder),
             "exports": _in_lines(f"{k}={quote(v)}" for k, v in exports.items() if v is not None),
             "settings": _in_lines(f"rowpy_{k}={v}" for k, v in settings.items() if v),
             "setup": setup,
             "own_template": own_template,
             "strict": action.strict,
             "checks": Checks(action.name, action.strict),
-            "command": kind.launch.command,
+            "command": order.command,
+            "table": TABLE,
             "each_directory": command_of(action).each_directory,
         },
     }
 
 
-def task_arrays(task: Task, ticket: Ticket) -> str:
+def task_arrays(task: Task, left_notes: LeftNotes) -> str:
     """The shell arrays that set one job of a batch apart."""
-    job, action = task.job, ticket.submission.action
+    job, action = task.job, task.job.kind.action.name
     arrays = {"directories": job.directories}
     for number, values in enumerate(job.values):
         arrays[f"values_{number}"] = values
     if job.attempts:
         arrays["attempts"] = [str(job.attempts.get(name, 1)) for name in job.directories]
-    if ticket.left_notes:
-        holders = (ticket.left_notes.get((action, name), ()) for name in job.directories)
+    if left_notes:
+        holders = (left_notes.get((action, name), ()) for name in job.directories)
         arrays["replaces"] = sorted(set[str]().union(*holders))
-    return " ".join(f"rowpy_{name}={_array(v)}" for name, v in arrays.items() if v)
+    return " ".join(f"rowpy_{name}={array(v)}" for name, v in arrays.items() if v)
 
 
-def _settings(plan: Plan, batch: Batch, ticket: Ticket, has_setup: bool) -> dict[str, object]:
+def _settings(plan: Plan, order: Order, has_setup: bool) -> dict[str, object]:
     """The variables that templates/runtime/job.sh describes, as bash. Empty ones are left out."""
-    workflow, submission, launch = plan.workflow, ticket.submission, batch.kind.launch
-    action, on_slurm = batch.kind.action, submission.scheduler == "slurm"
+    workflow, submission, action = plan.workflow, order.submission, order.batch.kind.action
     command, each = command_of(action), processes_per_directory(action)
     previous = action.previous_actions if plan.options.chain else ()
     needs = sorted({path for name in previous for path in workflow.named(name)[0].product_paths})
     products = sorted(set(submission.products))  # jobs that contend take their notes in one order
-    is_array = on_slurm and batch.array
-    place = submission.slurm_cluster or "" if on_slurm else submission.host
-    gpus_each = (each or 1) * (batch.kind.totals.gpus_per_process or 0)
     return {
         "root": quote(workflow.root),
         "workspace": workflow.workspace.path != "workspace" and quote(workflow.workspace.path),
         "token": submission.token,
-        "task": "$SLURM_ARRAY_TASK_ID" if is_array else batch.tasks[0].index,
-        "array": int(is_array),
-        "dry_run": int(ticket.dry_run),
-        "place": not ticket.dry_run and quote(f"{submission.scheduler}:{place}"),
-        "owner": not (ticket.dry_run or on_slurm) and submission.pid,
-        "umask": not ticket.dry_run and _umask(workflow.state_folder, on_slurm or has_setup),
-        "products": _array(products),
-        "notes": _array(note_names(products)),
-        "needs": _array(needs),
-        "needs_notes": _array(note_names(needs)),
+        "dry_run": int(order.dry_run),
+        "umask": not order.dry_run and _umask(workflow.state_folder, has_setup),
+        "products": array(products),
+        "notes": array(note_names(products)),
+        "needs": array(needs),
+        "needs_notes": array(note_names(needs)),
         "value_count": len(command.pointers),
         "together": int(not command.each_directory),
         "whole": int(action.group.submit_whole),
         "keep_going": int(plan.options.keep_going or plan.options.chain),
-        "repeats": int(submission.repeats),
         "processes_each": (previous or not command.each_directory) and each,
         "packed": int(action.group.parallel),
-        "gpus_each": action.group.parallel and not on_slurm and gpus_each,
-        "step": launch.step and f"({launch.step})",
-        "uses_srun": int(on_slurm and launch.through_srun),
-        "checkpoint": on_slurm and action.checkpoint and action.checkpoint.signal_name,
-        "relay": launch.relayed,
     }
 
 
@@ -136,10 +110,6 @@ def _umask(state_folder: str, may_differ: bool) -> str | None:
     wanted = ~os.stat(state_folder).st_mode & 0o077
     os.umask(own := os.umask(0o077))  # the only way to read it
     return f"{wanted:03o}" if may_differ or own != wanted else None
-
-
-def _array(values: list[str]) -> str:
-    return f"({words(values)})" if values else ""
 
 
 def _in_lines(assignments: Iterable[str]) -> list[str]:

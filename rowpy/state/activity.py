@@ -8,30 +8,31 @@ from msgspec import Struct, field
 from rowpy.config.workflow import Workflow
 from rowpy.ledger.entries import JobResult, Marks
 
-if TYPE_CHECKING:  # status needs it only while there are jobs
+if TYPE_CHECKING:  # status needs these only while there are jobs
+    from rowpy.state.job_state import JobState
     from rowpy.state.outcomes import JobFacts
 
 
-class OpenJob(Struct):
+class OpenJob(Struct, eq=False):
     """A job that is not yet in the history."""
 
-    facts: "JobFacts"
     result: JobResult
+    live: bool
     here: bool
     """Whether this machine can ask about it, wait for it and cancel it."""
+    state: "JobState | None"
+    facts: "JobFacts | None" = None
+    """None for a job that this ledger did not submit, such as one of row's."""
+    can_be_followed: bool = False
+    """Whether a new job can wait for it in the queue, and then trust the disk."""
+    is_final: bool = False
+    """Nothing more can be learnt about it, so it may go into the history."""
     spared: list[str] = []
     """The directories that it finished before it was killed, and whose notes must go."""
 
     @property
     def label(self) -> str:
         return f"{self.result.cluster}/{self.result.job}"
-
-    @property
-    def can_be_followed(self) -> bool:
-        """Whether a new job can wait for it through Slurm, and then trust the disk."""
-        submission = self.facts.submission
-        queued = self.here and self.facts.live and self.facts.entry is not None
-        return queued and submission.notes and submission.job is not None
 
 
 class Activity(Struct):
@@ -49,7 +50,7 @@ class Activity(Struct):
 
     @property
     def live_jobs(self) -> list[OpenJob]:
-        return [job for job in self.jobs if job.facts.live]
+        return [job for job in self.jobs if job.live]
 
     def unnoted_failures(
         self, workflow: Workflow, only: Collection[str] | None
@@ -64,9 +65,9 @@ class Activity(Struct):
             if only is None or name in only
         ]
 
-    def followable(self) -> dict[str, set[str]]:
-        """By action, the directories whose job a chain can build on."""
+    def followable(self) -> dict[str, dict[str, OpenJob]]:
+        """By action and directory, the jobs that a chain can build on."""
         return {
-            action: {directory for directory, job in holders.items() if job.can_be_followed}
+            action: {directory: job for directory, job in holders.items() if job.can_be_followed}
             for action, holders in self.holders.items()
         }

@@ -61,9 +61,9 @@ def full_groups(
 ) -> Iterator[Choice]:
     """Eligible groups that no directory is still on its way to join."""
     count = state.index.count
-    eligible = {id(a): bits.to_flags(state.statuses(a).eligible, count) for a in actions}
+    eligible = {a: bits.to_flags(state.statuses(a).eligible, count) for a in actions}
     for action, group in _foreseen_groups(state, actions, under_way, barred, left_out):
-        if all(map(eligible[id(action)].__getitem__, group)):
+        if all(map(eligible[action].__getitem__, group)):
             yield action, group
 
 
@@ -79,14 +79,10 @@ def _foreseen_groups(
     `left_out` receives the reason for each submit_whole group that cannot become whole.
     """
     index = state.index
-    coming = {name: index.rows_of(directories) for name, directories in under_way.items()}
+    coming = state.rows_by_action(under_way)
     taken: dict[str, int] = {}
     for action in state.workflow.in_step_order(actions):
-        statuses = state.statuses(action)
-        rows = (statuses.eligible | statuses.waiting) & ~index.rows_of(barred.get(action.name, ()))
-        for name in action.previous_actions:
-            can_complete = state.workflow.named(name)[0].products
-            rows &= (state.completed(name) | coming.get(name, 0)) if can_complete else 0
+        rows = state.startable(action, coming) & ~index.rows_of(barred.get(action.name, ()))
         _claim(state, taken, action, rows)
         groups, partial = groups_within(state, action, rows)
         if partial:

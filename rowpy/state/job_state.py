@@ -1,47 +1,40 @@
-"""What a scheduler says about a job, as plain data."""
+"""What a scheduler says about a job, in words that hold for every scheduler."""
 
-import re
+from typing import Literal
 
 from msgspec import Struct
 
-ENDED_STATES = frozenset(
-    {
-        "COMPLETED",
-        "CANCELLED",
-        "FAILED",
-        "TIMEOUT",
-        "NODE_FAIL",
-        "PREEMPTED",
-        "BOOT_FAIL",
-        "DEADLINE",
-        "OUT_OF_MEMORY",
-    }
-)
-_HOPELESS = re.compile(r"DependencyNeverSatisfied|PartitionTimeLimit|\w+Max\w+PerJob\w*")
+from rowpy.ledger.entries import Result
 
 
-class QueueEntry(Struct, frozen=True):
-    job: str
-    """For an array task, the array's id."""
-    index: int | None
-    state: str
-    name: str = ""
-    reason: str = ""
+class JobState(Struct, frozen=True):
+    id: str
+    phase: Literal["pending", "running", "ending", "ended"]
+    word: str
+    """The scheduler's own name for the state, to show to the user."""
+    ending: Result | None = None
+    """Once it has ended: "succeeded", "exit code", or what stopped it."""
+    launched: bool = True
+    """False if its node never came up."""
+    reason: str | None = None
+    """Why it is pending."""
+    will_never_start: bool = False
+    waits_for_a_job: bool = False
     seconds_used: int = 0
     ended: int | None = None
+    name: str = ""
     folder: str = ""
-    comment: str = ""
-
-    @property
-    def task_id(self) -> str:
-        return self.job if self.index is None else f"{self.job}_{self.index}"
 
     @property
     def live(self) -> bool:
-        """A state that rowpy does not know counts as live."""
-        return self.state not in ENDED_STATES
+        return self.phase != "ended"
 
-    @property
-    def will_never_start(self) -> bool:
-        """By default Slurm accepts such a job, and leaves it pending until someone steps in."""
-        return self.state == "PENDING" and bool(_HOPELESS.fullmatch(self.reason))
+
+class Accounted(Struct, frozen=True):
+    """What an ended job used. None means that the figure is not known."""
+
+    seconds: float
+    cpu_seconds: float | None
+    script_bytes: int | None
+    task_bytes: int | None
+    well_sampled: bool

@@ -1,4 +1,4 @@
-"""Decides what a job did to each of its directories (docs/failed-jobs.md has the rules)."""
+"""Decides what a job did to each of its directories (docs/architecture/ has the rules)."""
 
 from typing import Protocol
 
@@ -6,21 +6,12 @@ from msgspec import Struct
 
 from rowpy.ledger.entries import NOT_FAILURES, Result, Submission
 from rowpy.ledger.records import Event, Record
-from rowpy.state.job_state import QueueEntry
+from rowpy.state.job_state import JobState
 
 LAST_MINUTE = 60
 CHECKPOINT = "checkpoint"
 HIGHEST_OWN_CODE = 128
 """Above this, the shell reports that a signal killed the command."""
-_CAUSES: dict[str, Result] = {
-    "CANCELLED": "cancelled",
-    "TIMEOUT": "time limit",
-    "DEADLINE": "time limit",
-    "NODE_FAIL": "node failure",
-    "BOOT_FAIL": "node failure",
-    "PREEMPTED": "preempted",
-    "OUT_OF_MEMORY": "out of memory",
-}
 
 
 class Products(Protocol):
@@ -36,34 +27,36 @@ class JobFacts(Struct):
     index: int
     live: bool
     record: Record | None
-    entry: QueueEntry | None = None
-    """Slurm's word, from the queue or from accounting."""
+    state: JobState | None = None
+    """The scheduler's word, from the queue or from accounting."""
     hidden_cause: Result | None = None
     """A cause found in the log or among the job's steps."""
     void: bool = False
     moved: bool = False
     """The project is no longer where the job looks for it."""
+    time_limit: int | None = None
+    """The seconds after which the scheduler stops it, if that is known."""
 
     @property
     def directories(self) -> list[str]:
         return self.submission.tasks[self.index]
 
     @property
-    def state(self) -> str:
-        return self.entry.state if self.entry else ""
+    def ending(self) -> Result | None:
+        return self.state.ending if self.state else None
 
     @property
     def end_time(self) -> float:
-        if self.entry and self.entry.ended:
-            return self.entry.ended
+        if self.state and self.state.ended:
+            return self.state.ended
         return self.record.changed if self.record and self.record.changed else self.submission.time
 
     @property
     def ended_cleanly(self) -> bool:
         end = self.record.end if self.record else None
         if end is None:
-            return self.state == "COMPLETED"
-        return end.code == 0 and self.state in ("", "COMPLETED")
+            return self.ending == "succeeded"
+        return end.code == 0 and self.ending in (None, "succeeded")
 
 
 class Outcome(Struct):
@@ -120,7 +113,7 @@ def _take_live(facts: JobFacts, outcome: Outcome, products: Products, visible_by
 
 def _take_record(facts: JobFacts, outcome: Outcome, products: Products) -> None:
     record = facts.record or Record()
-    vouched_for = record.end is None and facts.state == "COMPLETED" and not facts.void
+    vouched_for = record.end is None and facts.ending == "succeeded" and not facts.void
     for item in range(len(outcome.results)):
         if finish := record.finished.get(item):
             _take_finish(facts, outcome, products, item, finish)
@@ -169,10 +162,12 @@ def _mark_unstarted(facts: JobFacts, outcome: Outcome, cause: Result | None) -> 
     """No command is known to have begun."""
     record = facts.record
     code = record.end.code if record and record.end else None
-    ran_unseen = record is None and facts.entry and facts.entry.seconds_used > LAST_MINUTE
+    ran_unseen = record is None and facts.state and facts.state.seconds_used > LAST_MINUTE
     if cause and (ran_unseen or cause in ("out of memory", "could not start")):
         result = cause
-    elif facts.state == "BOOT_FAIL" or (not cause and (code or facts.state == "FAILED")):
+    elif (facts.state and not facts.state.launched) or (
+        not cause and (code or facts.ending == "exit code")
+    ):
         result = "could not start"
     else:
         return
@@ -186,8 +181,8 @@ def _unrecorded_work(
 ) -> list[int]:
     """A failed job's record may have lost some lines. New products then give the work away."""
     record, submission = facts.record, facts.submission
-    ran = record is not None or (facts.entry is not None and facts.entry.seconds_used > 0)
-    failed = cause or facts.state == "FAILED" or (record and record.end and record.end.code)
+    ran = record is not None or (facts.state is not None and facts.state.seconds_used > 0)
+    failed = cause or facts.ending == "exit code" or (record and record.end and record.end.code)
     if not (ran and failed) or (record and record.is_whole):
         return []
     return [
@@ -208,7 +203,7 @@ def _stopped(record: Record, results: list[Result], cause: Result | None) -> lis
         failed = [item for item, finish in finished.items() if finish.code]
         stopped = [item for item in failed if finished[item].code > HIGHEST_OWN_CODE] or failed
     if cause and not stopped:
-        # Slurm's word outranks the record: some programs exit 0 when they are told to stop.
+        # The scheduler's word outranks the record: some programs exit 0 when they are told to stop.
         stopped = [item for item, finish in finished.items() if finish is record.last_finish]
     return stopped
 
@@ -267,27 +262,27 @@ def _stops_a_job(signal: str) -> bool:
 
 def _cause(facts: JobFacts) -> Result | None:
     """Why the job was stopped from outside, if it was."""
-    record, state = facts.record, facts.state
-    if facts.hidden_cause == "out of memory" and state not in ("CANCELLED", "TIMEOUT"):
+    record, ending = facts.record, facts.ending
+    if facts.hidden_cause == "out of memory" and ending not in ("cancelled", "time limit"):
         return facts.hidden_cause
-    if state == "CANCELLED" and record and record.end and not record.signal:
+    if ending == "cancelled" and record and record.end and not record.signal:
         return None  # it had ended by itself, and a controller that lost its state queued it again
     if record and record.signal == "preempted":
         return "preempted"
-    if state in _CAUSES:
-        return _CAUSES[state]
+    if ending not in (None, "succeeded", "exit code"):
+        return ending
     if record is None or record.start is None:
         return facts.hidden_cause
     if not _stops_a_job(record.signal):
         # A requeued job's log also tells how its earlier runs were stopped.
         return None if record.restarted and record.end else facts.hidden_cause
-    limit = facts.submission.time_limit
+    limit = facts.time_limit
     ran_out = limit is not None and record.changed - record.start.time >= limit
     return facts.hidden_cause or ("time limit" if ran_out else "cancelled")
 
 
 def _shows_failure(facts: JobFacts, cause: Result | None) -> bool:
-    if cause or facts.void or facts.state not in ("", "COMPLETED"):
+    if cause or facts.void or facts.ending not in (None, "succeeded"):
         return True
     if facts.record is None:
         return facts.submission.array and not facts.state  # cancelled while pending

@@ -1,5 +1,7 @@
 """The status of every directory for every action, as sets of rows."""
 
+from collections.abc import Collection, Mapping
+
 from msgspec import Struct
 
 from rowpy.config.actions import Action
@@ -43,12 +45,29 @@ class State:
     def statuses(self, action: Action, rows: int | None = None) -> Statuses:
         rows = included(self.index, action, self.scope if rows is None else rows)
         completed, submitted, failed = self._facts(action.name)
-        idle = eligible = rows & ~completed & ~submitted
-        for previous in action.previous_actions:
-            eligible &= self.completed(previous)
+        idle = rows & ~completed & ~submitted
+        eligible = idle & self.ready(action)
         return Statuses(
             rows & completed, rows & submitted, eligible, idle & ~eligible, rows & failed
         )
+
+    def ready(self, action: Action, coming: Mapping[str, int] | None = None) -> int:
+        """The rows whose previous actions are all completed, or are `coming` and can complete."""
+        rows = self.index.everything
+        for name in action.previous_actions:
+            expected = (
+                coming.get(name, 0) if coming and self.workflow.named(name)[0].products else 0
+            )
+            rows &= self.completed(name) | expected
+        return rows
+
+    def startable(self, action: Action, coming: Mapping[str, int] | None = None) -> int:
+        """The eligible rows, and those that `coming` will make eligible."""
+        statuses = self.statuses(action)
+        return (statuses.eligible | statuses.waiting) & self.ready(action, coming)
+
+    def rows_by_action(self, names: Mapping[str, Collection[str]]) -> dict[str, int]:
+        return {action: self.index.rows_of(own) for action, own in names.items()}
 
     def completed(self, name: str) -> int:
         return self._facts(name)[0]

@@ -11,11 +11,9 @@ from rowpy.ledger.lock import Lock
 from rowpy.ledger.store import writing
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
-from rowpy.scripts.rendering import Renderer
 from rowpy.scripts.runtime import install_runtime
 from rowpy.state.choice import whole_groups
 from rowpy.state.status import State
-from rowpy.submit.orders import Batcher
 from rowpy.submit.propose import command_pointers, require_readable_queue
 from rowpy.support.errors import StalePlanError
 from rowpy.support.text import counted
@@ -25,14 +23,14 @@ from rowpy.tracking.reading import Scope, read_state
 
 class Claim(Struct):
     lock: Lock
-    batcher: Batcher
+    state: State
     jobs: list[Job]
     dropped: int
 
 
 @contextmanager
-def claim(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -> Iterator[Claim]:
-    actions = list({id(job.kind.action): job.kind.action for job in plan.jobs}.values())
+def claim(context: Context, plan: Plan, all_or_none: bool) -> Iterator[Claim]:
+    actions = list(dict.fromkeys(kind.action for kind in plan.kinds))
     scope = Scope(list({name for job in plan.jobs for name in job.directories}))
     # With --cached, this mends the stored index, which would else give the same stale plan again.
     whole = context.cached or any(action.group.submit_whole for action in actions)
@@ -51,19 +49,16 @@ def claim(context: Context, plan: Plan, renderer: Renderer, all_or_none: bool) -
         _void_replaced_jobs(context, jobs, now)
         with writing():
             install_runtime(context.workflow.state_folder)
-        yield Claim(lock, Batcher(context, plan, now, renderer), jobs, dropped)
+        yield Claim(lock, now, jobs, dropped)
 
 
 def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Action]) -> list[Job]:
     worked_on = _worked_on_since(context, plan.state, now)
-    coming = now.activity.followable() if plan.options.chain else {}
+    coming = now.rows_by_action(now.activity.followable()) if plan.options.chain else {}
     kept = []
     for action in actions:
         own = [job for job in plan.jobs if job.kind.action is action]
-        statuses = now.statuses(action)
-        rows = (statuses.eligible | statuses.waiting) & now.index.rows_of(_directories(own))
-        for previous in action.previous_actions:
-            rows &= now.completed(previous) | now.index.rows_of(coming.get(previous, ()))
+        rows = now.startable(action, coming) & now.index.rows_of(_directories(own))
         free = _with_same_values(plan.state, now, action, rows) - worked_on.get(action.name, set())
         own = [job for job in own if free.issuperset(job.directories)]
         if action.group.submit_whole:
@@ -71,7 +66,7 @@ def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Acti
             wholes = {tuple(names[row] for row in g) for g in whole_groups(now, action).values()}
             own = [job for job in own if tuple(job.directories) in wholes]
         if plan.options.chain:
-            coming.setdefault(action.name, set()).update(_directories(own))
+            coming[action.name] = coming.get(action.name, 0) | now.index.rows_of(_directories(own))
         kept += own
     return kept
 
@@ -83,7 +78,7 @@ def _void_replaced_jobs(context: Context, jobs: list[Job], now: State) -> None:
         claimed.setdefault(job.kind.action.name, set()).update(job.directories)
     live = {(job.result.token, job.result.index) for job in now.activity.live_jobs}
     for earlier in context.ledger.read().submissions:
-        if earlier.scheduler == "slurm" and (names := claimed.get(earlier.action)):
+        if names := claimed.get(earlier.action):
             for index, directories in earlier.tasks.items():
                 if (earlier.token, index) not in live and not names.isdisjoint(directories):
                     context.ledger.void(earlier.token, index)

@@ -1,86 +1,65 @@
-"""What a plan would send, without sending it: dry runs and checks of the scripts."""
+"""What a plan would send, without sending it: its scripts, and checks of them."""
 
 import os
 import re
+import subprocess
+import time
 from collections.abc import Iterator
 
 from msgspec import structs
 
-from rowpy.planning.batches import Batch, Task
-from rowpy.planning.plan import Plan
-from rowpy.schedulers.local.shells import syntax_error
-from rowpy.schedulers.logs import log_path
-from rowpy.scripts.rendering import Renderer
-from rowpy.submit.orders import Batcher, Draft
+from rowpy.planning.jobs import JobKind
+from rowpy.schedulers.logs import log_folders
+from rowpy.schedulers.orders import Answer, Script
+from rowpy.submit.orders import Orders
 from rowpy.support.errors import PlanError
-from rowpy.tracking.context import Context
+
+TRIAL_SECONDS = 10
 
 
-def scripts_of(context: Context, plan: Plan, renderer: Renderer) -> Iterator[str]:
-    batcher = Batcher(context, plan, plan.state, renderer)
-    for number, batch in enumerate(batcher.batches(plan.jobs), 1):
-        draft = batcher.draft(batch, f"rp{number:010}", dry_run=True)
-        batcher.accepted(structs.replace(draft.submission, job=f"JOB{number}"))
-        for part in [draft] if plan.cluster.scheduler == "slurm" else one_job_each(draft):
-            script = batcher.script(part)
-            yield script.text
-            if script.table:
-                commented = re.sub(r"(?m)^(?=.)", "# ", script.table)
-                yield f"# Its table, which goes in a file beside it:\n{commented}"
+def scripts_of(orders: Orders) -> Iterator[str]:
+    for number, batch in enumerate(orders.batches(orders.plan.jobs, orders.plan.state), 1):
+        script = orders.script(batch, f"rp{number:010}", dry_run=True)
+        orders.accepted(structs.replace(script.order.submission, job=f"JOB{number}"))
+        yield from orders.sender.shown(script)
 
 
-def one_job_each(draft: Draft) -> Iterator[Draft]:
-    for task in draft.batch.tasks:
-        yield Draft(structs.replace(draft.batch, tasks=[task]), draft.ticket)
-
-
-def check_scripts(context: Context, plan: Plan) -> Renderer:
+def check_scripts(orders: Orders) -> None:
     """Render and parse one script of each action, so that no mistake waits for its turn."""
-    renderer = Renderer(plan)
-    batcher = Batcher(context, plan, plan.state, renderer)
-    for draft in {id(d.batch.kind.action): d for d in samples(batcher)}.values():
-        script = batcher.script(draft)
-        name = draft.batch.kind.action.name
-        if complaint := syntax_error(script.text):
-            # Line numbers are those of the script, which the user has not seen.
-            cause = re.sub(r"(?m)^\S*bash: (line \d+: )?", "  ", complaint)
-            raise PlanError(
-                f"The command, setup or template of '{name}' is not valid bash:\n{cause}"
-            )
-        try:
-            batcher.order(draft, script)
-        except ValueError as error:
-            raise PlanError(f"The script of '{name}' has an #SBATCH line, {error}.") from None
-        _require_log_folder(plan, draft)
-    return renderer
+    for script in orders.samples({kind.action: kind for kind in orders.plan.kinds}.values()):
+        _require_valid_bash(script)
+        _require_log_folder(orders.plan.workflow.root, script)
 
 
-def log_folders(root: str, draft: Draft) -> list[str]:
-    """The folders to make. Slurm 22.05 makes none, and a job with no folder dies with no log."""
-    submission, folders = draft.submission, []
-    for pattern in filter(None, [submission.log, submission.error_log]):
-        folder = os.path.dirname(pattern)
-        while (path := log_path(submission, 0, None, folder or ".")) is None or "%a" in folder:
-            folder = os.path.dirname(folder)
-        folders.append(os.path.join(root, path))
-    return folders
+def trials(orders: Orders) -> Iterator[tuple[JobKind, Answer]]:
+    """Whether and when the scheduler would start each kind of job."""
+    deadline = time.monotonic() + TRIAL_SECONDS
+    for script in orders.samples(orders.plan.kinds):
+        left = deadline - time.monotonic()
+        answer = orders.sender.trial(script, left) if left > 0 else Answer(answered=False)
+        yield script.order.batch.kind, answer
 
 
-def _require_log_folder(plan: Plan, draft: Draft) -> None:
-    for folder in log_folders(plan.workflow.root, draft):
+def _require_valid_bash(script: Script) -> None:
+    # A setup may turn extglob on, which a mere parse would not see.
+    text = os.fsencode(script.around(""))
+    parsed = subprocess.run(["bash", "-O", "extglob", "-n"], input=text, capture_output=True)
+    complaint = parsed.stderr.decode(errors="replace").strip()
+    if parsed.returncode or "here-document" in complaint:
+        # Line numbers are those of the script, which the user has not seen.
+        cause = re.sub(r"(?m)^\S*bash: (line \d+: )?", "  ", complaint)
+        name = script.order.submission.action
+        raise PlanError(f"The command, setup or template of '{name}' is not valid bash:\n{cause}")
+
+
+def _require_log_folder(root: str, script: Script) -> None:
+    submission = script.order.submission
+    for folder in log_folders(root, submission):
         nearest = folder
         while not os.path.lexists(nearest):
             nearest = os.path.dirname(nearest)
         if not os.path.isdir(nearest):
             raise PlanError(
-                f"The logs of '{draft.submission.action}' cannot go in {folder}, because {nearest} "
+                f"The logs of '{submission.action}' cannot go in {folder}, because {nearest} "
                 "is not a folder. Change output_file_path."
             )
-
-
-def samples(batcher: Batcher) -> Iterator[Draft]:
-    """One job of each kind, alone and waiting for nothing."""
-    firsts = {job.kind: job for job in reversed(batcher.plan.jobs)}
-    for kind in dict.fromkeys(job.kind for job in batcher.plan.jobs):
-        batch = Batch(kind, [Task(0, firsts[kind], [])], array=False)
-        yield batcher.draft(batch, "rp0000000000", dry_run=True)

@@ -1,7 +1,6 @@
 """Which queued job will do each earlier step of a chain, directory by directory."""
 
-from functools import cache
-
+from rowpy.config.actions import Action
 from rowpy.ledger.entries import Submission
 from rowpy.planning.batches import Parent
 from rowpy.planning.jobs import Job
@@ -12,14 +11,12 @@ class Parents:
     """It starts with the jobs in the queue, and learns of each new one as that is accepted."""
 
     def __init__(self, state: State) -> None:
-        self._completed = cache(lambda action: set(state.names_of(state.completed(action))))
+        self._state = state
         self._parents = {
             action: {
-                name: Parent(job.facts.submission, job.result.index)
-                for name, job in holders.items()
-                if job.can_be_followed
+                n: Parent(j.facts.submission, j.facts.index) for n, j in own.items() if j.facts
             }
-            for action, holders in state.activity.holders.items()
+            for action, own in state.activity.followable().items()
         }
 
     def add(self, submission: Submission) -> None:
@@ -36,10 +33,7 @@ class Parents:
         }
         return list(found.values())
 
-    def provides_for(self, job: Job) -> bool:
-        """Whether every previous action is completed or queued for all of its directories."""
-        return all(
-            name in self._parents.get(action, ()) or name in self._completed(action)
-            for action in job.kind.action.previous_actions
-            for name in job.directories
-        )
+    def ready(self, action: Action) -> set[str]:
+        """The directories whose previous actions are completed or queued."""
+        coming = self._state.rows_by_action(self._parents)
+        return set(self._state.names_of(self._state.ready(action, coming)))

@@ -1,15 +1,20 @@
-"""Makes a plan for the project as it is now, and checks all that can be checked for free."""
+"""Makes a plan for the project as it is now."""
 
 from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import structs
 
 from rowpy.config.actions import Action
 from rowpy.config.commands import parse_command
 from rowpy.config.launchers import launchers_on
-from rowpy.planning.plan import Plan, PlanOptions, make_plan
+from rowpy.planning.jobs import Planner
+from rowpy.planning.plan import Plan, PlanOptions, rerun_warnings
+from rowpy.scripts.rendering import own_templates
 from rowpy.state.choice import Choice, chained_groups, eligible_groups
 from rowpy.state.gaps import find_gaps
 from rowpy.state.status import State
-from rowpy.submit.outside_changes import with_outside_changes
+from rowpy.submit.orders import Orders
 from rowpy.support.errors import QueueError
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_state
@@ -23,14 +28,13 @@ def propose(
     limit: int | None = None,
     skip_failed: bool = False,
 ) -> Plan:
-    found = state_for(context, scope, actions)
-    left_out: list[str] = []
+    state, left_out = state_for(context, scope, actions), list[str]()
     choose = chained_groups if options.chain else eligible_groups
-    plan = plan_of(context, found, options, choose(found, actions, skip_failed, left_out), limit)
-    plan.left_out.extend(left_out)
-    plan.warnings.extend(gap.describe(found) for gap in find_gaps(found, actions))
-    found.index.memo.save()
-    return plan
+    choices = islice(choose(state, actions, skip_failed, left_out), limit)
+    plan = plan_of(context, state, actions, options, choices)
+    gaps = [gap.describe(state) for gap in find_gaps(state, actions)]
+    state.index.memo.save()
+    return structs.replace(plan, warnings=[*plan.warnings, *gaps], left_out=left_out)
 
 
 def state_for(context: Context, scope: Scope, actions: list[Action], warn: bool = True) -> State:
@@ -40,14 +44,23 @@ def state_for(context: Context, scope: Scope, actions: list[Action], warn: bool 
 
 def plan_of(
     context: Context,
-    found: State,
+    state: State,
+    actions: list[Action],
     options: PlanOptions,
     choices: Iterator[Choice],
-    limit: int | None = None,
 ) -> Plan:
-    cluster = context.cluster
-    plan = make_plan(found, cluster, launchers_on(cluster.name), options, choices, limit)
-    return with_outside_changes(context, plan) if cluster.scheduler == "slurm" else plan
+    cluster, launchers = context.cluster, launchers_on(context.cluster.name)
+    planner = Planner(cluster, launchers, context.scheduler.overrides)
+    jobs = [planner.job(state, action, rows) for action, rows in choices]
+    warnings = [*planner.warnings, *rerun_warnings(state, jobs)]
+    plan = Plan(state, cluster, launchers, actions, options, jobs, warnings, [])
+    plan = context.scheduler.sender(plan, context.feedback).review(plan)
+    if not (jobs and own_templates(plan)):
+        return plan
+    # A job that a template changes is not the one that was priced.
+    samples = list(Orders(context, plan).samples(plan.kinds))
+    unpriced = (script.order.batch.kind for script in samples if script.header.changes_cost)
+    return plan.amended(filter(None, (script.header.warning for script in samples)), unpriced)
 
 
 def command_pointers(actions: list[Action]) -> Iterator[str]:

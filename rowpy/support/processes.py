@@ -106,3 +106,12 @@ def _wait(processes: list["psutil.Process"], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and any(map(_runs, processes)):
         time.sleep(0.02)
+
+
+def user_name(uid: int) -> str:
+    import pwd
+
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_PLAIN_DRAWING = str.maketrans("█▓▒░├└│─", "#=-.+`|-")
 SYSTEM_ERRORS = (OSError, UnicodeEncodeError)
 """What the disk, or a path or an argument that is not UTF-8, can raise almost anywhere."""
 
@@ -61,3 +62,16 @@ def matches(pattern: str, name: str) -> bool:
     from fnmatch import fnmatchcase
 
     return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def listing_failures(action: str) -> str:
+    from shlex import quote
+
+    return f"`rowpy show directories --action {quote(action)} --failed`"
+
+
+def encodable(text: str, encoding: str) -> str:
+    """Outside UTF-8, bars and trees are drawn in ASCII. What else does not fit is spelled out."""
+    if encoding != "utf-8":
+        text = text.translate(_PLAIN_DRAWING)
+    return text.encode(encoding, "backslashreplace").decode(encoding)

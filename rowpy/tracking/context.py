@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -12,13 +11,14 @@ from rowpy.config.actions import Action
 from rowpy.config.sites import choose_cluster
 from rowpy.config.workflow import load_workflow
 from rowpy.ledger.store import Ledger
+from rowpy.schedulers import scheduler_named
 from rowpy.support.errors import ConfigError, LedgerError
 from rowpy.support.feedback import Feedback
 from rowpy.support.text import did_you_mean
 
 if TYPE_CHECKING:
     from rowpy.ledger.lock import Lock
-    from rowpy.schedulers.slurm.client import Slurm
+    from rowpy.schedulers.base import Scheduler
 
 MOST_IO_THREADS = 1024
 _TRUE = ("1", "true", "t", "yes", "y", "on")
@@ -36,16 +36,21 @@ class Settings(Struct):
     def cluster_name(self) -> str | None:
         return self.cluster or os.environ.get("ROW_CLUSTER") or None
 
+    @property
+    def is_cached(self) -> bool:
+        return flag_variable("ROW_CACHED") if self.cached is None else self.cached
+
 
 class Context:
     def __init__(self, start: str, settings: Settings, feedback: Feedback) -> None:
         self.workflow = load_workflow(start)
         self.cluster = choose_cluster(settings.cluster_name)
         self.cluster_was_named = settings.cluster_name is not None
-        self.cached = flag_variable("ROW_CACHED") if settings.cached is None else settings.cached
+        self.cached = settings.is_cached
         self.io_threads = settings.io_threads or _io_threads_variable()
         self.feedback = feedback
         self.ledger = Ledger(self.workflow.state_folder)
+        self._schedulers: dict[str, Scheduler] = {}
         feedback.detail(f"Project {self.workflow.root}, cluster '{self.cluster.name}'.")
 
     def actions(self, pattern: str | None) -> list[Action]:
@@ -56,11 +61,14 @@ class Context:
             )
         return found
 
-    @cached_property
-    def slurm(self) -> "Slurm":
-        from rowpy.schedulers.slurm.client import Slurm
+    @property
+    def scheduler(self) -> "Scheduler":
+        return self.scheduler_named(self.cluster.scheduler)
 
-        return Slurm()
+    def scheduler_named(self, name: str) -> "Scheduler":
+        if name not in self._schedulers:
+            self._schedulers[name] = scheduler_named(name, self.cluster, self.workflow, self.ledger)
+        return self._schedulers[name]
 
     @contextmanager
     def locked(self) -> Iterator["Lock"]:

@@ -1,72 +1,142 @@
-"""Works out what the open jobs have done, and moves the ended ones into the history."""
+"""Works out what the open jobs have done. It only reads.
 
-from collections.abc import Collection
-from contextlib import suppress
+Whether a job lives is asked first, and its record is read afterwards, so the record of a job that
+is known to be gone is complete.
+"""
 
-from msgspec import structs
+import os
+import time
+from collections.abc import Collection, Iterator
 
-from rowpy.ledger.entries import (
-    HistoryEntry,
-    JobResult,
-    RowJobsGone,
-    Submission,
-    signature_of,
-    update_marks,
-)
-from rowpy.ledger.lock import Lock
-from rowpy.ledger.row_jobs import ROW_TOKEN
+from rowpy.ledger.entries import Submission, update_marks
+from rowpy.ledger.records import read_record
+from rowpy.ledger.row_jobs import RowJobs
 from rowpy.ledger.store import Snapshot
+from rowpy.schedulers.base import Queue
 from rowpy.state.activity import Activity, OpenJob
-from rowpy.support.errors import LedgerError, SchedulerError
+from rowpy.state.outcomes import JobFacts
+from rowpy.support import files
 from rowpy.support.text import counted
-from rowpy.tracking import recover as recovery
 from rowpy.tracking.context import Context
-from rowpy.tracking.facts import FactFinder
+from rowpy.tracking.outside_jobs import from_row, is_row_here
 from rowpy.tracking.results import Results
-from rowpy.workspace.notes import Notes
+
+OVERRUN_SECONDS = 60
+"""A scheduler checks time limits only now and then, and then gives a job a while to stop."""
 
 
-def observe_open_jobs(
+def observe(
+    context: Context, snapshot: Snapshot, row_jobs: RowJobs, only: Collection[str] | None
+) -> tuple[Activity, Snapshot]:
+    """The open jobs that have any of the directories in `only`, and the ledger as it was read."""
+    queues, here = _ask(context, snapshot.submissions, row_jobs), context.cluster.scheduler
+    found = _facts(context, snapshot, queues, only)
+    while context.ledger.was_compacted_since(snapshot):  # records may have been removed meanwhile
+        snapshot = context.ledger.read()
+        found = _facts(context, snapshot, queues, only)
+    jobs = [*map(Results(context).job, found), *from_row(context, row_jobs, queues.get(here), only)]
+    _warn_if_moved(context, found)
+    return _activity(
+        jobs, snapshot, next(filter(None, (q.error for q in queues.values())), None)
+    ), snapshot
+
+
+def _ask(context: Context, submissions: list[Submission], row_jobs: RowJobs) -> dict[str, Queue]:
+    """By scheduler. row does not say whose its jobs are, so they need everyone's."""
+    everyones = any(is_row_here(context, cluster) for _, cluster, _ in row_jobs)
+    queues: dict[str, Queue] = {}
+    for name in {context.cluster.scheduler, *(s.scheduler for s in submissions)}:
+        tracker = context.scheduler_named(name).tracker
+        own = [s for s in submissions if s.scheduler == name and tracker.reaches(s)]
+        queues[name] = tracker.look(own, everyones and name == context.cluster.scheduler)
+    return queues
+
+
+def _facts(
+    context: Context, snapshot: Snapshot, queues: dict[str, Queue], only: Collection[str] | None
+) -> list[JobFacts]:
+    recorded, found = set(files.names_in(context.ledger.records_folder)), list[JobFacts]()
+    for submission in snapshot.submissions:
+        is_here = context.scheduler_named(submission.scheduler).tracker.reaches(submission)
+        queue = queues.get(submission.scheduler) if is_here else None
+        found += _jobs_of(context, submission, snapshot, queue, recorded, only)
+    for name, queue in queues.items():
+        queue.add_causes(
+            [job for job in found if not job.live and job.submission.scheduler == name]
+        )
+    return found
+
+
+def _jobs_of(
     context: Context,
+    submission: Submission,
     snapshot: Snapshot,
-    row_jobs: list[Submission],
+    queue: Queue | None,
+    recorded: set[str],
     only: Collection[str] | None,
-    lock: Lock | None,
-) -> Activity:
-    ledger = context.ledger
-    if any(recovery.is_unconfirmed_here(context, s) for s in snapshot.submissions):
-        _recover(context, lock)
-        snapshot = ledger.read()
-    finder = FactFinder(context, snapshot.submissions + row_jobs)
-    found = finder.gather(snapshot, snapshot.submissions + row_jobs, only)
-    while ledger.was_compacted_since(snapshot):  # records may have been removed meanwhile
-        snapshot = ledger.read()
-        found = finder.gather(snapshot, snapshot.submissions + row_jobs, only)
-    results = Results(context)
-    jobs = [results.job(facts) for facts in found]
-    final = [job for job in jobs if results.is_final(job)]
-    requeued = [j.result for j in jobs if snapshot.is_settled(j.result.token, j.result.index)]
-    left_over = {s.token for s in snapshot.submissions} - snapshot.needed_tokens()
-    if final or requeued or left_over or snapshot.rebuilt:
-        _compact(context, snapshot, final, requeued, lock)
-    _warn_if_moved(context, jobs)
-    activity = _activity(jobs, snapshot, finder.queue_error)
-    if activity.unnoted_failures(context.workflow, only):
-        _write_missing_notes(context, snapshot, activity, only, lock)
-    return activity
+) -> Iterator[JobFacts]:
+    submission = queue.identified(submission) if queue else submission
+    token, states = submission.token, queue.states(submission) if queue else {}
+    moved, limit = queue is not None and _was_moved(context, submission), None
+    if context.scheduler_named(submission.scheduler).has_time_limits and not submission.custom_time:
+        limit = -(-submission.request.seconds // 60) * 60
+    for index, directories in submission.tasks.items():
+        state, void = states.get(index), snapshot.is_void(token, index)
+        is_requeued = state is not None and state.phase in ("pending", "running")
+        if snapshot.is_settled(token, index) and (void or not is_requeued):
+            continue
+        if only is None or any(name in only for name in directories):
+            facts = JobFacts(submission, index, True, None, state, None, void, moved, limit)
+            # Just after a job has ended, the listing of the records may be out of date.
+            if f"{token}.{index}.jsonl" in recorded or (state and not state.live):
+                facts.record = read_record(context.ledger.record_path(token, index))
+            facts.live = _is_live(facts, queue)
+            yield facts
+
+
+def _is_live(facts: JobFacts, queue: Queue | None) -> bool:
+    record, state, limit = facts.record, facts.state, facts.time_limit
+    unstarted = record is None and (state is None or state.phase == "pending")
+    if facts.void and unstarted and facts.submission.job:
+        return False
+    if (known := state.live if state else queue.is_live(facts) if queue else None) is not None:
+        return known
+    # Nothing here can show this job, so its record has to tell.
+    if record is None or record.start is None:
+        return True
+    overdue = limit is not None and time.time() > record.start.time + limit + OVERRUN_SECONDS
+    return record.end is None and not overdue
+
+
+def _was_moved(context: Context, submission: Submission) -> bool:
+    """A copy is not moved: its jobs go on in the original."""
+    root, stored = context.workflow.root, context.ledger.submission_path(submission.token)
+    if submission.root in ("", root):
+        return False
+    return not os.path.exists(os.path.join(submission.root, os.path.relpath(stored, root)))
+
+
+def _warn_if_moved(context: Context, found: list[JobFacts]) -> None:
+    if moved := [job for job in found if job.moved and job.record is None]:
+        waiting = any(job.live for job in moved)
+        context.feedback.warn(
+            f"The project was moved from {moved[0].submission.root}, where "
+            f"{counted(len(moved), 'job')} expected it. "
+            + ("Move it back, or `rowpy cancel` and submit again." if waiting else "Submit again.")
+        )
 
 
 def _activity(jobs: list[OpenJob], snapshot: Snapshot, queue_error: str | None) -> Activity:
     activity = Activity(
         jobs=jobs,
-        marks=snapshot.summary.marks,
+        marks={action: dict(own) for action, own in snapshot.summary.marks.items()},
         generation=snapshot.generation,
         sequence=snapshot.last_sequence(),
         queue_error=queue_error,
     )
     for job in jobs:
         result = job.result
-        # The summary has taken in a settled job, and has dropped whatever outranked its marks.
+        # A settled job's marks are in the summary already, or were replaced there.
         is_news = not snapshot.is_settled(result.token, result.index)
         if is_news and result.results.count("held") < len(result.results):
             update_marks(activity.marks, result)
@@ -75,85 +145,3 @@ def _activity(jobs: list[OpenJob], snapshot: Snapshot, queue_error: str | None) 
             if word == "held":
                 holders[name] = job
     return activity
-
-
-def history_entry(job: OpenJob) -> HistoryEntry:
-    if job.result.token == ROW_TOKEN:
-        return RowJobsGone([job.label], job.result.directories)
-    return job.result
-
-
-def _warn_if_moved(context: Context, jobs: list[OpenJob]) -> None:
-    if moved := [job for job in jobs if job.facts.moved and not job.result.started]:
-        waiting = any(job.facts.live for job in moved)
-        context.feedback.warn(
-            f"The project was moved from {moved[0].facts.submission.root}, where "
-            f"{counted(len(moved), 'job')} expected it. "
-            + ("Move it back, or `rowpy cancel` and submit again." if waiting else "Submit again.")
-        )
-
-
-def _recover(context: Context, held: Lock | None) -> None:
-    """While its submitter holds the lock, or the queue is down, an intent counts as live."""
-    with context.locked_if_free(held) as lock, suppress(SchedulerError, LedgerError):
-        for intent in context.ledger.read().submissions if lock else ():
-            if recovery.is_unconfirmed_here(context, intent):
-                recovery.settle(context, intent)
-
-
-def _compact(
-    context: Context,
-    snapshot: Snapshot,
-    final: list[OpenJob],
-    requeued: list[JobResult],
-    held: Lock | None,
-) -> None:
-    with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
-        if lock and not context.ledger.was_compacted_since(snapshot):
-            for result in requeued:
-                snapshot.summary.settled[result.token].discard(result.index)
-            lock.confirm()
-            for job in final:
-                _remove_spared_notes(context, job)
-            context.ledger.compact(snapshot, [history_entry(job) for job in final])
-
-
-def _remove_spared_notes(context: Context, job: OpenJob) -> None:
-    result, spared = job.result, set(job.spared)
-    notes = Notes(
-        context.workflow.workspace_folder, job.facts.submission.products if spared else ()
-    )
-    for item, name in enumerate(result.directories if spared else ()):
-        if name in spared:
-            with suppress(PermissionError):  # it then stays unfinished
-                notes.remove(name, signature_of(result.token, result.index, item))
-
-
-def _write_missing_notes(
-    context: Context,
-    seen: Snapshot,
-    activity: Activity,
-    only: Collection[str] | None,
-    held: Lock | None,
-) -> None:
-    """For the failures that no job could note, such as those that Slurm reports afterwards."""
-    workflow, ledger = context.workflow, context.ledger
-    with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
-        now = ledger.read()
-        # Another rowpy may have sent a new attempt since the jobs were looked at.
-        if not lock or (now.generation, now.last_sequence()) != (
-            seen.generation,
-            activity.sequence,
-        ):
-            return
-        is_news = False
-        for action, name in activity.unnoted_failures(workflow, only):
-            mark, stored = activity.marks[action][name], now.summary.marks.get(action, {})
-            notes = Notes(workflow.workspace_folder, workflow.named(action)[0].product_paths)
-            with suppress(OSError):
-                notes.write(name, mark.signature, workflow.state_folder)
-                if stored.get(name) == mark:
-                    stored[name], is_news = structs.replace(mark, noted=True), True
-        if is_news:
-            lock.confirm()
-            ledger.compact(now, [])

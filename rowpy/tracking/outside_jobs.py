@@ -1,71 +1,60 @@
-"""Finds the live jobs that have left a note here, and that this ledger does not know."""
+"""Jobs that this ledger did not submit: row's, and those known only by their unfinished notes."""
 
-from rowpy.ledger.entries import VERSION, JobResult, Request, Submission
-from rowpy.schedulers.slurm.identity import token_of
+import os
+from collections.abc import Collection, Iterator
+
+from rowpy.ledger.entries import JobResult, Request, Result
+from rowpy.ledger.row_jobs import RowJobs, row_jobs_path
+from rowpy.schedulers import NAMES
+from rowpy.schedulers.base import Queue
 from rowpy.state.activity import Activity, OpenJob
-from rowpy.state.job_state import QueueEntry
-from rowpy.state.outcomes import JobFacts
-from rowpy.support import processes
+from rowpy.state.job_state import JobState
 from rowpy.support.errors import SchedulerError
+from rowpy.support.processes import user_name
 from rowpy.tracking.context import Context
 from rowpy.workspace.notes import Note
 
 
-class Strays:
-    def __init__(self, context: Context, activity: Activity) -> None:
-        self._context, self._activity = context, activity
-        self._jobs: dict[str, OpenJob | None] = {}
-        self._queues: dict[str, dict[tuple[str | None, int | None], QueueEntry] | None] = {}
+def is_row_here(context: Context, cluster: str) -> bool:
+    """row lists only the jobs that go on without it."""
+    return cluster == context.cluster.name and context.scheduler.runs_elsewhere
 
-    def live_job(self, note: Note) -> OpenJob | None:
-        if note.holder not in self._jobs:
-            self._jobs[note.holder] = self._look_for(note)
-        return self._jobs[note.holder]
 
-    def _look_for(self, note: Note) -> OpenJob | None:
-        token, _, index = note.holder.partition(".")
-        scheduler, _, place = note.place.partition(":")
-        if scheduler == "bash" and place == processes.this_host():
-            lives = note.pid > 0 and processes.session_is_alive(note.pid, note.time)
-            return self._stand_in(note, f"process{note.pid}", None) if lives else None
-        if not (scheduler == self._context.cluster.scheduler == "slurm" and index.isdecimal()):
-            return None
-        queue = self._queue(place)
-        if queue is None:
-            return self._stand_in(note, "unknown", None)
-        entry = queue.get((token, int(index))) or queue.get((token, None))
-        return self._stand_in(note, entry.task_id, entry) if entry else None
+def from_row(
+    context: Context, jobs: RowJobs, queue: Queue | None, only: Collection[str] | None
+) -> Iterator[OpenJob]:
+    user = user_name(os.stat(row_jobs_path(context.workflow.root)).st_uid) if jobs else ""
+    for (action, cluster, job), names in jobs.items():
+        if only is None or any(name in only for name in names):
+            here = is_row_here(context, cluster)
+            state = queue.by_id(str(job), user) if queue and here else None
+            live = bool(state and state.live) or not here
+            result = _result(cluster, str(job), action, names, "held" if live else "not reached")
+            yield OpenJob(result, live, here, state, is_final=not live)
 
-    def _queue(self, target: str) -> dict[tuple[str | None, int | None], QueueEntry] | None:
-        """Everyone's live jobs, by token and index. None if the queue cannot be read."""
-        if target not in self._queues:
+
+def from_notes(context: Context, activity: Activity, notes: set[Note]) -> dict[str, OpenJob]:
+    """By holder, the live jobs that left these notes."""
+    found: dict[str, JobState | None] = {}
+    for name in NAMES:
+        if own := [note for note in notes if note.place.startswith(f"{name}:")]:
             try:
-                entries = self._context.slurm.queue(None, target or None)
-                self._queues[target] = {(token_of(e), e.index): e for e in entries if e.live}
+                found |= context.scheduler_named(name).tracker.authors_of(own)
             except SchedulerError as error:
-                # A copy from another site can name a cluster that does not exist here.
-                self._queues[target] = {} if target else None
-                if not target:
-                    self._activity.queue_error = str(error)
-        return self._queues[target]
-
-    def _stand_in(self, note: Note, job: str, entry: QueueEntry | None) -> OpenJob:
-        cluster, token, request = self._context.cluster, note.holder, Request(0, 0, 0, 0)
-        submission = Submission(
-            version=VERSION,
-            token=token,
-            sequence=0,
-            time=note.time,
-            cluster=cluster.name,
-            scheduler=cluster.scheduler,
-            user="",
-            host="",
-            pid=0,
-            action="",
-            products=[],
-            request=request,
-            tasks={0: []},
-            job=job,
+                activity.queue_error = str(error)
+                found |= dict.fromkeys(note.holder for note in own)
+    cluster = context.cluster.name
+    return {
+        holder: OpenJob(
+            _result(cluster, state.id if state else "unknown", "", []), True, True, state
         )
-        result = JobResult(token, 0, 0, cluster.name, job, "", request, [], [], note.time)
-        return OpenJob(JobFacts(submission, 0, True, None, entry), result, here=True)
+        for holder, state in found.items()
+    }
+
+
+def _result(
+    cluster: str, job: str, action: str, names: list[str], word: Result = "held"
+) -> JobResult:
+    return JobResult(
+        "", 0, 0, cluster, job, action, Request(0, 0, 0, 0), names, [word] * len(names), 0
+    )

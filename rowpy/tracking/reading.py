@@ -61,7 +61,7 @@ def read_state(
         if names is not None and len(names) <= FEW_DIRECTORIES and not whole_workspace
         else None
     )
-    activity = observe(context, few, lock)
+    activity = read_jobs(context, few, lock)
     wanted = [*pointers, *(condition.pointer for condition in scope.where)]
     if few is not None:
         index = index_of(_check(context, wanted), few)
@@ -83,24 +83,28 @@ def read_state(
     return State(context.workflow, index, activity, meeting(index, scope.where, rows, "--where"))
 
 
-def observe(
+def read_jobs(
     context: Context, only: Collection[str] | None = None, lock: "Lock | None" = None
 ) -> Activity:
-    """The jobs that have any of the directories in `only`, and every mark."""
+    """The jobs that have any of the directories in `only`, and every mark.
+
+    It also brings the ledger up to date, if the lock is held or is free.
+    """
     snapshot = context.ledger.read()
-    gone = snapshot.summary.row_jobs_gone
-    row_jobs = [
-        s for s in read_row_jobs(context.workflow.root) if f"{s.cluster}/{s.job}" not in gone
-    ]
+    row_jobs = read_row_jobs(context.workflow.root, snapshot.summary.row_jobs_gone)
     if not (snapshot.submissions or row_jobs or snapshot.rebuilt):
         idle = Activity(
             [], {}, snapshot.summary.marks, snapshot.generation, snapshot.last_sequence()
         )
         if not idle.unnoted_failures(context.workflow, only):
             return idle
-    from rowpy.tracking.observe import observe_open_jobs
+    from rowpy.tracking import compact, observe, recover
 
-    return observe_open_jobs(context, snapshot, row_jobs, only, lock)
+    snapshot = recover.settle_intents(context, snapshot, lock)
+    activity, snapshot = observe.observe(context, snapshot, row_jobs, only)
+    compact.compact(context, snapshot, activity, lock)
+    recover.write_missing_notes(context, activity, only, lock)
+    return activity
 
 
 def rescan(context: Context, scope: Scope) -> State:
@@ -109,7 +113,7 @@ def rescan(context: Context, scope: Scope) -> State:
     suspects = [] if found is None else found.names_in_scope()
     if found is not None and not suspects:
         return found
-    activity = found.activity if found else observe(context)
+    activity = found.activity if found else read_jobs(context)
     check = _check(context, [], trust=True, suspects=suspects, rescan=True)
     index = _load(context, check, activity, lambda _: set())
     _take_in_notes(context, index, activity, read_all=False)
@@ -130,7 +134,7 @@ def _whole_index(
             if trust:
                 raise
             entries = []  # every directory is checked anyway
-        begun = (j.result for j in activity.jobs if j.facts.record or not j.facts.live)
+        begun = (j.result for j in activity.jobs if (j.facts and j.facts.record) or not j.live)
         return {name for entry in (*entries, *begun) for name in entry.directories}
 
     check = _check(context, pointers, trust=trust, suspects=suspects)
@@ -187,3 +191,10 @@ def directory_name(context: Context, given: str) -> str:
         if parent == workspace or os.path.realpath(parent) == workspace:
             return name
     return given
+
+
+def names_chosen(context: Context, scope: Scope, found: State) -> set[str]:
+    """Jobs and marks outlast a directory that was removed, so its name still chooses them."""
+    if scope.where or scope.names is None:
+        return set(found.names_in_scope())
+    return {directory_name(context, given) for given in scope.names}

@@ -1,36 +1,44 @@
-"""Settles an intent whose job id was never written down. The caller holds the lock."""
+"""Finishes what a killed rowpy or job left undone: intents with no id, and missing notes."""
 
-import os
+from collections.abc import Collection
 from contextlib import suppress
 
 from msgspec import structs
 
 from rowpy.ledger.entries import Submission
+from rowpy.ledger.lock import Lock
 from rowpy.ledger.records import read_record
-from rowpy.ledger.row_jobs import user_name
-from rowpy.schedulers.slurm.identity import JobList, token_of
+from rowpy.ledger.store import Snapshot
+from rowpy.state.activity import Activity
 from rowpy.support import files
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.tracking.context import Context
+from rowpy.workspace.notes import Notes
 
 
-def is_unconfirmed_here(context: Context, submission: Submission) -> bool:
-    return submission.job is None and submission.cluster == context.cluster.name
+def settle_intents(context: Context, snapshot: Snapshot, held: Lock | None) -> Snapshot:
+    """While its submitter holds the lock, or the queue is down, an intent counts as live."""
 
+    def intents(seen: Snapshot) -> list[Submission]:
+        return [s for s in seen.submissions if s.job is None and s.cluster == context.cluster.name]
 
-def job_in_queue(context: Context, intent: Submission) -> str | None:
-    entries = context.slurm.queue([intent.user], intent.slurm_cluster)
-    return next((e.job for e in JobList(entries, context.workflow.root).of(intent)), None)
+    if not intents(snapshot):
+        return snapshot
+    with context.locked_if_free(held) as lock, suppress(SchedulerError, LedgerError):
+        for intent in intents(context.ledger.read()) if lock else ():
+            settle(context, intent)
+    return context.ledger.read()
 
 
 def settle(context: Context, intent: Submission) -> Submission | None:
     """The submission with its id; None once it is certain never to run.
 
-    Raises SchedulerError, and leaves the intent standing, if the queue cannot be read.
+    Raises SchedulerError, and leaves the intent standing, if the queue cannot be read. The caller
+    holds the lock.
     """
-    ledger = context.ledger
-    job = job_in_queue(context, intent) or _job_in_records(context, intent)
-    job = job or _job_in_accounting(context, intent)
+    ledger, tracker = context.ledger, context.scheduler_named(intent.scheduler).tracker
+    job = tracker.find(intent, ended_too=False) or _job_in_records(context, intent)
+    job = job or tracker.find(intent, ended_too=True)
     if job is None:
         # A job writes its record and then looks for the void, so one of the two sees the other.
         ledger.void(intent.token)
@@ -47,19 +55,41 @@ def confirm(context: Context, intent: Submission, job: str) -> Submission:
     try:
         context.ledger.write(submission)
     except LedgerError as error:
-        raise LedgerError(f"Slurm took job {job}, and rowpy will find it again. {error}") from None
+        raise LedgerError(
+            f"{context.scheduler.title} took job {job}, and rowpy will find it again. {error}"
+        ) from None
     return submission
 
 
-def cancel_void_jobs(context: Context) -> None:
-    """A job that turned up after its token was voided would only wait in order to exit."""
-    tokens = {name for name in context.ledger.voids() if "." not in name}
-    if not tokens:
+def write_missing_notes(
+    context: Context,
+    activity: Activity,
+    only: Collection[str] | None,
+    held: Lock | None,
+) -> None:
+    """For the failures that no job could note, such as those that are reported afterwards."""
+    workflow, ledger = context.workflow, context.ledger
+    if not (unnoted := activity.unnoted_failures(workflow, only)):
         return
-    with suppress(SchedulerError):
-        queue = context.slurm.queue([user_name(os.getuid())], None)
-        strays = (e for e in queue if e.state == "PENDING" and token_of(e) in tokens)
-        context.slurm.cancel([entry.task_id for entry in strays], None)
+    with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
+        now = ledger.read()
+        # Another rowpy may have sent a new attempt since the jobs were looked at.
+        if not lock or (now.generation, now.last_sequence()) != (
+            activity.generation,
+            activity.sequence,
+        ):
+            return
+        is_news = False
+        for action, name in unnoted:
+            mark, stored = activity.marks[action][name], now.summary.marks.get(action, {})
+            notes = Notes(workflow.workspace_folder, workflow.named(action)[0].product_paths)
+            with suppress(OSError):
+                notes.write(name, mark.signature, workflow.state_folder)
+                if stored.get(name) == mark:
+                    stored[name], is_news = structs.replace(mark, noted=True), True
+        if is_news:
+            lock.confirm()
+            ledger.compact(now, [])
 
 
 def _job_in_records(context: Context, intent: Submission) -> str | None:
@@ -70,8 +100,3 @@ def _job_in_records(context: Context, intent: Submission) -> str | None:
             if record and record.start:
                 return record.start.job.partition("_")[0]
     return None
-
-
-def _job_in_accounting(context: Context, intent: Submission) -> str | None:
-    entries = context.slurm.accounted_jobs([intent.user], intent.time, intent.slurm_cluster)
-    return next((e.job for e in JobList(entries, context.workflow.root).of(intent)), None)

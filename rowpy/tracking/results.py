@@ -1,4 +1,4 @@
-"""Turns the evidence about each open job into its result."""
+"""Turns the facts about each open job into its result."""
 
 import time
 from zlib import crc32
@@ -9,18 +9,15 @@ from rowpy.config.actions import Action, Retry
 from rowpy.config.workflow import Workflow
 from rowpy.ledger.entries import NOT_FAILURES, JobResult, Request, Submission
 from rowpy.ledger.records import Event
-from rowpy.ledger.row_jobs import ROW_TOKEN
-from rowpy.schedulers.logs import log_path
 from rowpy.state.activity import OpenJob
-from rowpy.state.outcomes import JobFacts, Outcome, outcome_of, untouched
+from rowpy.state.outcomes import JobFacts, Outcome, outcome_of
 from rowpy.support import files
 from rowpy.tracking.context import Context
-from rowpy.tracking.facts import is_here
 from rowpy.workspace.notes import Notes
 from rowpy.workspace.products import ProductFinder
 
 LATE_ACCOUNTING_SECONDS = 600
-"""How long a failure with no word from Slurm stays open, in case accounting explains it."""
+"""How long a failure with no word from the scheduler stays open, in case accounting explains it."""
 TICKS_PER_SECOND = 100
 LONGEST_LINE = 200
 _DEFAULT_GRACE = Retry().grace
@@ -39,15 +36,23 @@ class Results:
         self._context, self._now = context, time.time()
         self._graces = {a.name: a.retry.grace for a in reversed(context.workflow.actions)}
         self._disks: dict[str, Disk] = {}
-        self._names: dict[tuple[str, str], str] = {}
+        self._names: dict[str, str] = {}
 
     def job(self, facts: JobFacts) -> OpenJob:
         submission, record = facts.submission, facts.record
-        outcome = self._outcome(facts)
+        scheduler, outcome = (
+            self._context.scheduler_named(submission.scheduler),
+            self._outcome(facts),
+        )
         start, end = (record.start, record.end) if record else (None, None)
         earlier = submission.attempts
         attempts = {name: earlier[name] for name in facts.directories if name in earlier}
         measured = end is not None and end.cpu_ticks >= 0 and not submission.in_steps
+        log = (
+            scheduler.tracker.log_path(submission, facts.index, start)
+            if start or not facts.live
+            else None
+        )
         result = JobResult(
             token=submission.token,
             index=facts.index,
@@ -64,43 +69,48 @@ class Results:
             started=start.time if start else None,
             ended=None if facts.live else facts.end_time,
             cpu_seconds=end.cpu_ticks / TICKS_PER_SECOND if end and measured else None,
-            log=log_path(submission, facts.index, start) if start or not facts.live else None,
+            log=log,
             slurm_cluster=submission.slurm_cluster,
             cause=outcome.cause,
             lines=self._failed_lines(facts, outcome),
             unnoted=outcome.unnoted if submission.notes and submission.products else None,
         )
-        return OpenJob(facts, result, is_here(self._context, submission), outcome.spared)
+        here = scheduler.tracker.reaches(submission)
+        queued = here and facts.live and facts.state is not None and submission.job is not None
+        return OpenJob(
+            result,
+            facts.live,
+            here,
+            facts.state,
+            facts,
+            can_be_followed=queued and submission.notes and scheduler.has_dependencies,
+            is_final=not (facts.live or "held" in outcome.results) and self._is_final(facts),
+            spared=outcome.spared,
+        )
 
-    def is_final(self, job: OpenJob) -> bool:
-        facts = job.facts
-        if facts.live or "held" in job.result.results:
-            return False
+    def _is_final(self, facts: JobFacts) -> bool:
         submission, record = facts.submission, facts.record
-        if facts.void or submission.scheduler == "bash" or submission.token == ROW_TOKEN:
+        if facts.void or not self._context.scheduler_named(submission.scheduler).runs_elsewhere:
             return True
         age = self._now - facts.end_time
-        ran = record is not None or facts.state == "FAILED"
+        ran = record is not None or facts.ending == "exit code"
         if ran and not (record and record.end) and age < self._grace(submission):
             return False  # the last lines of its record may still be on their way
-        explained = facts.ended_cleanly or facts.entry or facts.hidden_cause
+        explained = facts.ended_cleanly or facts.state or facts.hidden_cause
         return bool(explained) or age > LATE_ACCOUNTING_SECONDS
 
     def _action(self, submission: Submission) -> str:
-        key = (submission.token, submission.action)
-        if key not in self._names:
-            self._names[key] = _name_today(self._context.workflow, submission)
-        return self._names[key]
+        if submission.token not in self._names:
+            self._names[submission.token] = _name_today(self._context.workflow, submission)
+        return self._names[submission.token]
 
     def _grace(self, submission: Submission) -> int:
-        if submission.scheduler == "bash":
+        if not self._context.scheduler_named(submission.scheduler).runs_elsewhere:
             return 0
         return self._graces.get(self._action(submission), _DEFAULT_GRACE)
 
     def _outcome(self, facts: JobFacts) -> Outcome:
         submission = facts.submission
-        if submission.token == ROW_TOKEN:  # row's jobs keep no record
-            return untouched(facts)
         if submission.token not in self._disks:
             folder = self._context.workflow.workspace_folder
             self._disks[submission.token] = Disk(folder, submission.products)
@@ -145,8 +155,7 @@ def _name_today(workflow: Workflow, submission: Submission) -> str:
         return related, same_name, products == set(submission.products), related or same_name
 
     best = max(workflow.actions, key=likeness, default=None)
-    is_row = submission.token == ROW_TOKEN
-    return best.name if best and not is_row and likeness(best)[-1] else submission.action
+    return best.name if best and likeness(best)[-1] else submission.action
 
 
 def _with_default_memory(request: Request, start: Event | None) -> Request:

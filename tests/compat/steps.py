@@ -2,7 +2,7 @@
 
 import re
 
-from rowpy.planning.directives import options_in
+from rowpy.schedulers.slurm.directives import options_in
 
 VALUES = '[workspace]\nvalue_file = "value.json"\n'
 MAKE_OUT = "touch workspace/{directory}/out"

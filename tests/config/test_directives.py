@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rowpy.planning.directives import directive, options_in, split_words
+from rowpy.schedulers.slurm.directives import directive, options_in, split_words
 
 AWKWARD = "ab \t'\"\\#=-$%é\u00a0"
 

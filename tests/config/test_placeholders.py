@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rowpy.config.commands import parse_command
-from rowpy.scripts.quoting import quote, words
+from rowpy.support.quoting import quote, words
 from tests.config.quoting_contexts import garbled, printing
 
 SHELL_PIECES = [*" \t\n'\"\\$`*?[]{}()<>|&;#!~=,-%éa\x01\x7f\udcff", "$(touch x)", "END", "${HOME}"]

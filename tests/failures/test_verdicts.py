@@ -5,7 +5,7 @@ from msgspec import structs
 
 from rowpy.ledger.entries import VERSION, Request, Submission
 from rowpy.ledger.records import Event, Record
-from rowpy.state.job_state import QueueEntry
+from rowpy.schedulers.slurm.replies import QueueEntry
 from rowpy.state.outcomes import JobFacts, outcome_of
 
 SUBMITTED, STARTED, ENDED, GRACE = 1000, 2000, 3000, 60
@@ -71,8 +71,13 @@ def results(
     record = None if events is None else Record()
     for event in events or ():
         record.add(event)
-    entry = QueueEntry("7", None, state, seconds_used=used, ended=ENDED) if state else None
+    entry = (
+        QueueEntry("7", None, state, seconds_used=used, ended=ENDED).as_state("7")
+        if state
+        else None
+    )
     facts = JobFacts(structs.replace(SUBMISSION, **changes), 0, live, record, entry, hidden_cause)
+    facts.time_limit = None if facts.submission.custom_time else facts.submission.request.seconds
     disk = Disk(dict.fromkeys(disk, ENDED) if isinstance(disk, str) else disk)
     disk.notes = notes or {}
     return outcome_of(facts, disk, GRACE, facts.end_time + GRACE + (1 if late else -1)).results

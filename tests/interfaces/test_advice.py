@@ -8,6 +8,7 @@ from rowpy.config import toml_file
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Identify, Partition
 from rowpy.ledger.entries import JobResult, Request
+from rowpy.planning.overrides import Overrides
 from rowpy.reports.advice import advise
 from rowpy.reports.measurements import Measured
 
@@ -48,7 +49,7 @@ def job(
 
 
 def advice(action, jobs):
-    return advise(CLUSTER, action, [make(number) for number, make in enumerate(jobs)])
+    return advise(CLUSTER, action, [make(number) for number, make in enumerate(jobs)], Overrides())
 
 
 def lines(figures, jobs):

@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from rowpy.schedulers.logs import cause_in, log_path
 from rowpy.schedulers.slurm import replies
-from rowpy.schedulers.slurm.replies import FIELD, ROW
-from rowpy.state.job_state import QueueEntry
+from rowpy.schedulers.slurm.logs import cause_in, log_path
+from rowpy.schedulers.slurm.replies import FIELD, ROW, QueueEntry
 from rowpy.support.errors import SchedulerError
 from tests.ledger.strategies import submissions
 

@@ -1,11 +1,17 @@
 """Plans single jobs in this process, from the TOML that a user would write."""
 
+from functools import partial
+
 from rowpy.config import toml_file
 from rowpy.config.actions import Action
 from rowpy.config.clusters import ClustersFile
 from rowpy.config.launchers import Launcher
-from rowpy.planning.directives import options_in
-from rowpy.planning.jobs import Planner
+from rowpy.planning.jobs import Job, Planner
+from rowpy.planning.plan import Plan, PlanOptions
+from rowpy.schedulers.slurm.directives import options_in
+from rowpy.schedulers.slurm.options import resource_directives
+from rowpy.schedulers.slurm.own_options import overrides_of
+from rowpy.schedulers.slurm.review import review
 from rowpy.support import files
 
 _LAUNCHERS = {"mpi": Launcher("srun", processes="--ntasks=")}
@@ -54,9 +60,13 @@ class Planned:
     """One job on a cluster. Making it raises PlanError where no partition fits."""
 
     def __init__(self, cluster, keys="", size=1, **resources):
-        planner = Planner(cluster, _LAUNCHERS, False)
+        planner = Planner(cluster, _LAUNCHERS, partial(overrides_of, cluster))
         self.kind = planner.kind(_read(action_text(keys, **resources), Action), size)
+        jobs, warnings = [Job(self.kind, [], [], {})], list(planner.warnings)
+        plan = review(Plan(None, cluster, {}, [], PlanOptions(), jobs, warnings, []))
+        directives = resource_directives(cluster, self.kind)
         self.partition = self.kind.request.partition
-        self.options = options_in(self.kind.options)
-        self.cost = self.kind.maximum_cost
-        self.warnings = "\n".join(planner.warnings)
+        self.lines, self.options = directives.lines, options_in(directives.lines)
+        assert self.options == directives.options
+        self.cost = plan.maximum_cost
+        self.warnings = "\n".join(plan.warnings)

@@ -22,7 +22,7 @@ OPTIONS = ["--gres=gpu:", "--gres=gpu:a100:", "--gpus-per-node=", "--gpus=", "--
 
 
 def asked(job):
-    return [line for line in job.kind.options if re.match("--(g|nodes|ntasks-)|-G", line)]
+    return [line for line in job.lines if re.match("--(g|nodes|ntasks-)|-G", line)]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from rowpy import PlanError
-from rowpy.planning.directives import options_in
+from rowpy.schedulers.slurm.directives import options_in
 from tests.jobs.steps import action, attempts, hold, release, wait_for_start
 from tests.placement.planner import Planned, site
 

@@ -59,7 +59,7 @@ def outcome(cluster, keys, **job):
         planned = Planned(cluster, f'submit_options.{cluster.name}.account = "me"; {keys}', **job)
     except PlanError:
         return "nothing fits"
-    return planned.kind.options, planned.warnings
+    return planned.lines, planned.warnings
 
 
 @pytest.mark.parametrize("name", AS_IN_ROW)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from rowpy.ledger.entries import Request
 from rowpy.planning.fit import unmet_needs
 from rowpy.planning.jobs import JobKind
-from rowpy.schedulers.local.machine import Machine, this_machine
+from rowpy.schedulers.local.machine import Machine
 from rowpy.support.errors import PlanError
 
 # Open MPI 4 and 5 pin ranks from core 0 up, so mpiruns side by side would all share those cores.
@@ -23,7 +23,6 @@ class Share(Struct, frozen=True):
 
 class Capacity:
     def __init__(self, machine: Machine, most_jobs: int | None) -> None:
-        self.machine = machine
         self._slots = most_jobs or machine.cores
         self._cores, self._memory_mb = machine.cores, machine.memory_mb
         self._gpus = list(machine.gpus.ids)
@@ -65,9 +64,6 @@ class Capacity:
         self._memory_mb += share.memory_mb
         self._gpus += share.gpus
 
-    def variables(self, kind: JobKind, share: Share) -> dict[str, str]:
-        return _variables(self.machine, kind, share.gpus)
-
 
 def share_of(request: Request, gpus: list[str]) -> Share:
     return Share(request.cpus, _memory_mb(request), gpus)
@@ -76,23 +72,17 @@ def share_of(request: Request, gpus: list[str]) -> Share:
 def require_possible(machine: Machine, kind: JobKind) -> None:
     _require_enough(kind, "cores", kind.request.cpus, machine.cores)
     _require_enough(kind, "MB of memory", _memory_mb(kind.request), machine.memory_mb)
-    _require_enough(kind, "GPUs", kind.request.gpus, len(machine.gpus.ids))
+    require_gpus(machine, kind)
     needs = kind.action.needs
     for reason in unmet_needs(machine.as_partition(needs.gpu_models), needs):
         raise _impossible(kind, reason)
 
 
-def packed_variables(kind: JobKind) -> dict[str, str]:
-    """For a job that has the machine to itself. A packed one shares out the GPUs listed here."""
-    if not kind.action.group.parallel:
-        return {}
-    machine = this_machine(wants_gpus=kind.request.gpus > 0)
-    if machine.gpus.ids:
-        _require_enough(kind, "GPUs", kind.request.gpus, len(machine.gpus.ids))
-    return _variables(machine, kind, machine.gpus.ids)
+def require_gpus(machine: Machine, kind: JobKind) -> None:
+    _require_enough(kind, "GPUs", kind.request.gpus, len(machine.gpus.ids))
 
 
-def _variables(machine: Machine, kind: JobKind, gpus: Iterable[str]) -> dict[str, str]:
+def variables(machine: Machine, kind: JobKind, gpus: Iterable[str]) -> dict[str, str]:
     """A job that asked for no GPU sees none, so it cannot crowd one that did."""
     variables = dict.fromkeys(machine.gpus.variables, ",".join(gpus))
     if kind.action.launchers or kind.request.cpus > 1:

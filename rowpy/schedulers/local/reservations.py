@@ -7,11 +7,12 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from rowpy.ledger.entries import Request
 from rowpy.ledger.records import read_record
-from rowpy.schedulers.local.admission import Share
+from rowpy.ledger.store import Ledger
+from rowpy.schedulers.local.admission import Capacity, Share
 from rowpy.schedulers.local.machine import shares_cores_with
 from rowpy.support import files, processes
-from rowpy.tracking.context import Context
 
 JobKey = tuple[str, int]
 """A submission's token, and an index in it."""
@@ -27,10 +28,22 @@ class _Reservation(Struct, frozen=True):
 class Reservations:
     """There is no lock. Each writes its own and then reads the others', so one sees the other."""
 
-    def __init__(self, context: Context) -> None:
-        self._ledger = context.ledger
-        self._folder = f"{context.workflow.state_folder}/machines/{processes.this_host()}"
+    def __init__(self, state_folder: str, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._folder = f"{state_folder}/machines/{processes.this_host()}"
         self._own: dict[JobKey, str] = {}
+
+    def take(self, job: JobKey, request: Request, capacity: Capacity) -> Share | None:
+        """A share that is still free after the other runs can see that it is taken."""
+        capacity.leave_room_for(self._of_others())
+        if share := capacity.find(request):
+            self.add(job, share)
+            capacity.leave_room_for(self._of_others())
+            if capacity.find(request) == share:
+                capacity.take(share)
+                return share
+            self.remove(job)
+        return None
 
     def add(self, job: JobKey, share: Share) -> None:
         files.make_folder(self._folder)
@@ -45,7 +58,7 @@ class Reservations:
         for job in list(self._own):
             self.remove(job)
 
-    def of_others(self) -> list[Share]:
+    def _of_others(self) -> list[Share]:
         shares = []
         for name in set(files.names_in(self._folder)).difference(self._own.values()):
             path = f"{self._folder}/{name}"

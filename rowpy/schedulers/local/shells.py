@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from typing import BinaryIO, Generic, TypeVar
 
 from msgspec import Struct
@@ -17,16 +18,6 @@ from rowpy.support import processes
 T = TypeVar("T")
 LEFTOVER_SECONDS = 1
 """How long a job's last processes get to end by themselves, as the `tee` in >(tee log) does."""
-
-
-def syntax_error(script: str) -> str | None:
-    """What bash has against a script, without running any of it."""
-    # A setup may turn extglob on, which a mere parse would not see.
-    parsed = subprocess.run(
-        ["bash", "-O", "extglob", "-n"], input=os.fsencode(script), capture_output=True
-    )
-    complaint = parsed.stderr.decode(errors="replace").strip()
-    return complaint if parsed.returncode or "here-document" in complaint else None
 
 
 class Shell(Struct, frozen=True, eq=False):
@@ -39,7 +30,7 @@ class Shell(Struct, frozen=True, eq=False):
 
 
 class Shells(Generic[T]):
-    """Jobs, each in a session of its own. Leaving the block ends all their processes."""
+    """Jobs, each in a session of its own. Closing ends all their processes."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
@@ -47,14 +38,18 @@ class Shells(Generic[T]):
         self._opened: set[Shell] = set()
         self._running: dict[Shell, T] = {}
         self._exited_at: dict[Shell, float] = {}
-        self._selector = selectors.DefaultSelector()
-        self._scripts = tempfile.TemporaryDirectory(prefix="rowpy-")
+        self._resources = ExitStack()
 
-    def __enter__(self) -> "Shells[T]":
-        return self
+    @cached_property
+    def _selector(self) -> selectors.BaseSelector:
+        return self._resources.enter_context(selectors.DefaultSelector())
 
-    def __exit__(self, *_: object) -> None:
-        with self._selector, self._scripts:
+    @cached_property
+    def _scripts(self) -> str:
+        return self._resources.enter_context(tempfile.TemporaryDirectory(prefix="rowpy-"))
+
+    def close(self) -> None:
+        with self._resources:
             if self._running:
                 processes.end_sessions([shell.process.pid for shell in self._running])
             for shell in list(self._opened):
@@ -69,7 +64,7 @@ class Shells(Generic[T]):
             alive, held = os.pipe()
             os.set_blocking(alive, False)
             stack.callback(os.close, held)
-            path = f"{self._scripts.name}/job{alive}.sh"
+            path = f"{self._scripts}/job{alive}.sh"
             with open(path, "wb") as file:
                 file.write(os.fsencode(script))
             process = subprocess.Popen(

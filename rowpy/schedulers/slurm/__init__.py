@@ -1,1 +1,54 @@
 """Runs jobs on Slurm. Only this package knows Slurm's commands, options and states."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rowpy.config.actions import Action
+from rowpy.config.clusters import Cluster
+from rowpy.config.workflow import Workflow
+from rowpy.ledger.store import Ledger
+from rowpy.support.feedback import Feedback
+
+if TYPE_CHECKING:
+    from rowpy.planning.overrides import Overrides
+    from rowpy.planning.plan import Plan
+    from rowpy.schedulers.base import Sender
+    from rowpy.schedulers.slurm.tracker import SlurmTracker
+
+
+class SlurmScheduler:
+    title, pause_seconds = "Slurm", 30
+    has_partitions = has_time_limits = has_dependencies = runs_elsewhere = True
+
+    def __init__(self, cluster: Cluster, workflow: Workflow, ledger: Ledger) -> None:
+        self._cluster, self._workflow, self._ledger = cluster, workflow, ledger
+
+    @cached_property
+    def tracker(self) -> "SlurmTracker":
+        from rowpy.schedulers.slurm.tracker import SlurmTracker
+
+        return SlurmTracker(self._cluster, self._workflow.root, self._ledger)
+
+    def sender(self, plan: "Plan", feedback: Feedback) -> "Sender":
+        from rowpy.schedulers.slurm.sender import SlurmSender
+
+        return SlurmSender(plan, self.tracker.slurm, self._ledger)
+
+    def overrides(self, action: Action) -> "Overrides":
+        from rowpy.schedulers.slurm.own_options import overrides_of
+
+        return overrides_of(self._cluster, action)
+
+    def may_hold_more(self, action: Action) -> bool:
+        cluster, partitions = self._cluster, self._cluster.partition
+        own = [*cluster.submit_options, *action.options_on(cluster.name).custom]
+        gpu_options = [p.slurm_gpus_per_task or cluster.slurm_gpus_per_task for p in partitions]
+        multiples = [p.require_cpus_multiple_of or p.require_gpus_multiple_of for p in partitions]
+        return bool(
+            any(partition.whole_nodes for partition in partitions)
+            or any("--exclus" in line for line in own)
+            or (
+                action.resources.gpus_per_process and any("-per-task" not in o for o in gpu_options)
+            )
+            or (action.group.parallel and any(multiples))
+        )

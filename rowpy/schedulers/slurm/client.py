@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import inf
 
-from msgspec import Struct
-
 from rowpy.schedulers.calls import (
     QUERY_SECONDS,
     SUBMIT_SECONDS,
@@ -18,7 +16,7 @@ from rowpy.schedulers.calls import (
     time_limit,
 )
 from rowpy.schedulers.slurm import environment, replies
-from rowpy.state.job_state import ENDED_STATES, QueueEntry
+from rowpy.schedulers.slurm.replies import QueueEntry
 from rowpy.support.errors import SchedulerError
 
 IDS_PER_CALL = 50
@@ -28,28 +26,26 @@ SACCT_REST_SECONDS = 60
 """After sacct fails. A database that hangs then costs a command one time limit, not several."""
 
 
-class Order(Struct, frozen=True):
-    """All that one sbatch call is given."""
-
-    script: str
-    arguments: list[str]
-    options: Collection[str]
-    """The long names of the options that the script sets."""
-    folder: str
-
-
 class Slurm:
     """`target` is another cluster of the same site, as for --clusters; None is the local one."""
 
     def __init__(self) -> None:
         self._sacct_rests_until = -inf
 
-    def submit(self, order: Order) -> Reply:
-        return self._sbatch(order, ["--parsable"], time_limit(SUBMIT_SECONDS))
-
-    def test(self, order: Order, seconds: float) -> Reply:
-        """Ask what would happen. Nothing is queued."""
-        return self._sbatch(order, ["--test-only"], seconds)
+    def sbatch(
+        self,
+        script: str,
+        arguments: list[str],
+        options: Collection[str],
+        folder: str,
+        seconds: float,
+    ) -> Reply:
+        """`options` are the long names of those that the script sets."""
+        # Without --ignore-pbs, sbatch would obey a #PBS line anywhere in the user's commands.
+        command, variables = ["sbatch", "--ignore-pbs", *arguments], environment.for_sbatch(options)
+        if "--test-only" in arguments:
+            variables["SLURM_TIME_FORMAT"] = "%s"
+        return call_with_input(command, variables, seconds, script, folder)
 
     def queue(self, users: Collection[str] | None, target: str | None) -> list[QueueEntry]:
         """The users' jobs, or everyone's, with hidden partitions and the jobs that just ended."""
@@ -80,7 +76,7 @@ class Slurm:
     ) -> list[QueueEntry]:
         filters = [f"--user={','.join(sorted(users))}", "--allocations"]
         if failed_only:  # with --state, the window would end where it starts
-            states = ",".join(sorted(ENDED_STATES - {"COMPLETED"}))
+            states = ",".join(sorted(replies.ENDINGS.keys() - {"COMPLETED"}))
             filters += [f"--state={states}", f"--endtime=now+{CLOCK_SKEW_SECONDS}"]
         return [usage.entry for usage in self._sacct(filters, since, target) or ()]
 
@@ -123,14 +119,6 @@ class Slurm:
     def remote(self, target: str | None) -> str | None:
         """None for the local cluster: --clusters needs the accounting database even for that."""
         return None if not target or target == self.settings.get("ClusterName") else target
-
-    def _sbatch(self, order: Order, arguments: list[str], seconds: float) -> Reply:
-        # Without --ignore-pbs, sbatch would obey a #PBS line anywhere in the user's commands.
-        command = ["sbatch", "--ignore-pbs", *order.arguments, *arguments]
-        variables = environment.for_sbatch(order.options)
-        if "--test-only" in arguments:
-            variables["SLURM_TIME_FORMAT"] = "%s"
-        return call_with_input(command, variables, seconds, order.script, order.folder)
 
     def _sacct(
         self, filters: list[str], since: float, target: str | None

@@ -1,18 +1,13 @@
 """Tells which of Slurm's jobs belong to a submission. An id alone cannot: ids are reused."""
 
-import os
 import re
 from collections.abc import Iterable
 
 from rowpy.ledger.entries import Submission
-from rowpy.ledger.row_jobs import ROW_TOKEN
-from rowpy.state.job_state import QueueEntry
+from rowpy.schedulers.slurm.replies import QueueEntry
+from rowpy.state.job_state import JobState
 
 _TOKEN = re.compile(r"\brp[0-9a-f]{10}\b")
-
-
-def new_token() -> str:
-    return f"rp{os.urandom(5).hex()}"
 
 
 def token_of(entry: QueueEntry) -> str | None:
@@ -25,7 +20,7 @@ class JobList:
 
     def __init__(self, entries: Iterable[QueueEntry], root: str) -> None:
         self._by_token: dict[str, list[QueueEntry]] = {}
-        self._untagged: dict[str, list[QueueEntry]] = {}
+        self.untagged: dict[str, list[QueueEntry]] = {}
         self._root = root
         tokens: dict[tuple[str, str], str | None] = {}
         for entry in entries:
@@ -35,12 +30,10 @@ class JobList:
             if token := tokens[key]:
                 self._by_token.setdefault(token, []).append(entry)
             else:
-                self._untagged.setdefault(entry.job, []).append(entry)
+                self.untagged.setdefault(entry.job, []).append(entry)
 
     def of(self, submission: Submission) -> list[QueueEntry]:
-        same_id = self._untagged.get(submission.job or "", [])
-        if submission.token == ROW_TOKEN:  # row keeps nothing but the id
-            return same_id
+        same_id = self.untagged.get(submission.job or "", [])
         # A job that a user or a site renamed is known by its id, its folder and its time.
         renamed = [
             entry
@@ -49,8 +42,8 @@ class JobList:
         ]
         return self._by_token.get(submission.token, []) + renamed
 
-    def by_task(self, submission: Submission) -> dict[int, QueueEntry]:
-        """Each task's row. A live row wins over an ended one."""
+    def by_task(self, submission: Submission) -> dict[int, JobState]:
+        """Each task's state. A live row wins over an ended one."""
         found: dict[int, QueueEntry] = {}
         for entry in self.of(submission):
             if submission.array and entry.index is not None:
@@ -60,4 +53,8 @@ class JobList:
             for index in indexes:
                 if index not in found or not found[index].live:
                     found[index] = entry
-        return found
+        # The id is the one on the row that bears the token, whatever sbatch was taken to say.
+        return {
+            index: entry.as_state(f"{entry.job}_{index}" if submission.array else entry.job)
+            for index, entry in found.items()
+        }

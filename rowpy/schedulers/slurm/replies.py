@@ -2,10 +2,12 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 
 from msgspec import Struct
 
-from rowpy.state.job_state import QueueEntry
+from rowpy.ledger.entries import Result
+from rowpy.state.job_state import JobState
 from rowpy.support.errors import SchedulerError
 
 # Job names and folders may hold any printable character, and even newlines.
@@ -22,6 +24,61 @@ _TRANSPORT = re.compile(
     r"(?i)timed out|socket|connect|contact|zero bytes|unexpected|receive|protocol"
 )
 _SIZES = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+ENDINGS: dict[str, Result] = {
+    "COMPLETED": "succeeded",
+    "FAILED": "exit code",
+    "CANCELLED": "cancelled",
+    "TIMEOUT": "time limit",
+    "DEADLINE": "time limit",
+    "NODE_FAIL": "node failure",
+    "BOOT_FAIL": "node failure",
+    "PREEMPTED": "preempted",
+    "OUT_OF_MEMORY": "out of memory",
+}
+"""A state that is not here counts as live."""
+_NEVER_STARTS = re.compile(r"DependencyNeverSatisfied|PartitionTimeLimit|\w+Max\w+PerJob\w*")
+"""By default Slurm accepts such a job, and leaves it pending until someone steps in."""
+
+
+class QueueEntry(Struct, frozen=True):
+    job: str
+    """For an array task, the array's id."""
+    index: int | None
+    state: str
+    name: str = ""
+    reason: str = ""
+    seconds_used: int = 0
+    ended: int | None = None
+    folder: str = ""
+    comment: str = ""
+
+    @property
+    def task_id(self) -> str:
+        return self.job if self.index is None else f"{self.job}_{self.index}"
+
+    @property
+    def live(self) -> bool:
+        return self.state not in ENDINGS
+
+    def as_state(self, job_id: str) -> JobState:
+        pending, ending = self.state == "PENDING", ENDINGS.get(self.state)
+        started: Literal["ending", "running"] = (
+            "ending" if self.state == "COMPLETING" else "running"
+        )
+        return JobState(
+            job_id,
+            "ended" if ending else "pending" if pending else started,
+            self.state,
+            ending,
+            launched=self.state != "BOOT_FAIL",
+            reason=self.reason if pending and self.reason != "None" else None,
+            will_never_start=pending and bool(_NEVER_STARTS.fullmatch(self.reason)),
+            waits_for_a_job=self.reason == "Dependency",
+            seconds_used=self.seconds_used,
+            ended=self.ended,
+            name=self.name,
+            folder=self.folder,
+        )
 
 
 class Usage(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """The text of a discovered cluster's file, and where it is saved."""
 
-import os
 import re
 from datetime import date
 
@@ -9,15 +8,14 @@ from msgspec import structs
 from rowpy.config import toml_file
 from rowpy.config.clusters import Cluster, ClustersFile, Identify, Partition
 from rowpy.config.export import to_data, to_toml
-from rowpy.config.sites import config_folder, full_host_name, slurm_name
+from rowpy.config.sites import full_host_name, slurm_name
 from rowpy.schedulers.slurm.client import Slurm
 from rowpy.schedulers.slurm.discovery.access import gives_whole_nodes, in_order, why_manual
 from rowpy.schedulers.slurm.discovery.billing import adds_weights
 from rowpy.schedulers.slurm.discovery.entries import entry_of, heading_of
 from rowpy.schedulers.slurm.discovery.inventory import LivePartition, parse_inventory
 from rowpy.schedulers.slurm.discovery.node_sets import node_sets_of
-from rowpy.support import files
-from rowpy.support.errors import ConfigError, SchedulerError
+from rowpy.support.errors import SchedulerError
 from rowpy.support.processes import this_host
 from rowpy.support.text import printable
 
@@ -42,23 +40,6 @@ def describe_cluster(slurm: Slurm, name: str | None) -> tuple[Cluster, str]:
     place = "The discovered cluster"
     [cluster] = toml_file.convert(toml_file.parse(text, place), ClustersFile, place).cluster
     return cluster, text
-
-
-def save_cluster(name: str, text: str) -> str:
-    path = f"{config_folder('rowpy')}/clusters.d/{re.sub(r'[^A-Za-z0-9_-]', '_', name)}.toml"
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    try:
-        open(path, "x").close()  # takes the name; an empty file holds no clusters, and is valid
-    except FileExistsError:
-        raise ConfigError(
-            f"{path} exists, and was left as it is. Move it away to save a new one."
-        ) from None
-    try:
-        files.publish(path, text.encode())
-    except BaseException:
-        files.remove(path)
-        raise
-    return path
 
 
 def _head(slurm: Slurm, name: str | None, is_priced: bool) -> str:

@@ -53,6 +53,24 @@ def directive(option: str, value: object = None) -> str:
     return f"--{option}={text}"
 
 
+class Directives:
+    """The text of some #SBATCH lines, and what they set."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.options: dict[str, str] = {}
+
+    def add(self, option: str, value: object = None) -> None:
+        self.lines.append(directive(option, value))
+        self.options[option] = "" if value is None else str(value)
+
+    def add_written(self, lines: Iterable[str]) -> None:
+        """Lines from a user's file, which stay as they are."""
+        written = [line for line in lines if line.strip()]
+        self.lines += written
+        self.options |= options_in(written)
+
+
 def split_words(line: str) -> list[str]:
     """Raises ValueError for an unclosed quote."""
     words: list[list[str]] = [[]]
@@ -81,10 +99,6 @@ def options_in(lines: Iterable[str]) -> dict[str, str]:
         elif waiting:
             options[waiting], waiting = word, None
     return options
-
-
-def options_in_header(header: str) -> dict[str, str]:
-    return options_in(re.findall(r"(?m)^#SBATCH(.*)", header))
 
 
 def _in_full(name: str) -> str:

@@ -25,3 +25,8 @@ def words(values: Sequence[str]) -> str:
     if all(values) and _PLAIN.fullmatch(joined) and "," not in joined:
         return " ".join(values)
     return " ".join(f"'{v}'" if "," in v and _PLAIN.fullmatch(v) else quote(v) for v in values)
+
+
+def array(values: Sequence[str]) -> str:
+    """Empty if there are none."""
+    return f"({words(values)})" if values else ""

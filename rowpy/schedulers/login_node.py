@@ -7,8 +7,6 @@ import shutil
 from rowpy.config.sites import slurm_name
 from rowpy.schedulers.calls import call
 from rowpy.schedulers.slurm import environment
-from rowpy.support.errors import PlanError
-from rowpy.tracking.context import Context
 
 UNKNOWN_LOGIN_NODE = (
     "This machine has Slurm, but no cluster file matches it, so jobs would run right here on the "
@@ -17,14 +15,9 @@ UNKNOWN_LOGIN_NODE = (
 )
 
 
-def refuse_unknown_login_node(context: Context) -> None:
-    if is_unknown_login_node(context):
-        raise PlanError(UNKNOWN_LOGIN_NODE)
-
-
-def is_unknown_login_node(context: Context) -> bool:
-    """Falling back to `none` on a cluster would run the work on a machine that everyone shares."""
-    if context.cluster.name != "none" or context.cluster_was_named or environment.inside_job():
+def is_login_node() -> bool:
+    """Falling back to `none` there would run the work on a machine that everyone shares."""
+    if environment.inside_job():
         return False
     return bool(shutil.which("sbatch")) and (
         bool(slurm_name()) or "SLURM_CONF_SERVER" in os.environ or _controller_answers()

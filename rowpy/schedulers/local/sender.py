@@ -1,0 +1,240 @@
+"""Keeps local jobs waiting in this process, and starts them in turn or as they fit."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import nullcontext, suppress
+from functools import cached_property
+from typing import BinaryIO
+
+from msgspec import Struct, structs
+
+from rowpy.ledger.entries import Request, Submission
+from rowpy.ledger.store import Ledger
+from rowpy.planning.batches import Batch
+from rowpy.planning.jobs import Job
+from rowpy.planning.launch import command_line
+from rowpy.planning.plan import Plan
+from rowpy.planning.totals import processes_per_directory
+from rowpy.schedulers.local import admission
+from rowpy.schedulers.local.machine import Machine, this_machine
+from rowpy.schedulers.local.reservations import Reservations
+from rowpy.schedulers.local.shells import Shell, Shells
+from rowpy.schedulers.local.tracker import log_path
+from rowpy.schedulers.logs import job_name, log_pattern
+from rowpy.schedulers.orders import Answer, Header, Order, Script
+from rowpy.support import files
+from rowpy.support.errors import Error, JobError
+from rowpy.support.feedback import Feedback
+from rowpy.support.quoting import quote
+from rowpy.support.text import counted, listing_failures, some
+
+LOG_FOLDER = ".rowpy/logs"
+BUSY_TO_LOOKING = 15
+"""While jobs are waiting, looking for more takes at most one part in so many of the time."""
+QUIET_LOOK_SECONDS = 1
+"""How often to look while no job ends. A job of several directories frees them one by one."""
+
+
+class _Task(Struct, frozen=True, eq=False):
+    script: Script
+    index: int
+    job: Job
+
+    @property
+    def submission(self) -> Submission:
+        return self.script.order.submission
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.submission.token, self.index
+
+
+class LocalSender:
+    def __init__(self, plan: Plan, ledger: Ledger, feedback: Feedback) -> None:
+        self._plan, self._ledger, self._feedback = plan, ledger, feedback
+        self._reservations = Reservations(plan.workflow.state_folder, ledger)
+        self._shells = Shells[_Task](plan.workflow.root)
+        self._unstarted: dict[Job, _Task] = {}
+        self._waiting: dict[tuple[int, Request], deque[_Task]] = {}
+        """By step and size."""
+        self._shares: dict[_Task, admission.Share] = {}
+        self._broken: _Task | None = None
+        """A job whose shell ended before it could write a record."""
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._unstarted or self._shells)
+
+    @cached_property
+    def _machine(self) -> Machine:
+        return this_machine(any(action.resources.gpus_per_process for action in self._plan.actions))
+
+    @cached_property
+    def _capacity(self) -> admission.Capacity:
+        return admission.Capacity(self._machine, self._plan.options.most_at_once)
+
+    def check(self, plan: Plan) -> None:
+        for kind in plan.kinds:
+            if plan.options.side_by_side:
+                admission.require_possible(self._machine, kind)
+            elif kind.action.group.parallel and self._machine.gpus.ids:
+                admission.require_gpus(self._machine, kind)
+
+    def review(self, plan: Plan) -> Plan:
+        return plan
+
+    def most_tasks(self, jobs: list[Job]) -> int:
+        return len(jobs)
+
+    def order(self, batch: Batch, submission: Submission, dry_run: bool) -> Order:
+        kind, action, name = batch.kind, batch.kind.action, job_name(batch)
+        log = log_pattern(batch, submission.cluster, name, LOG_FOLDER)
+        submission = structs.replace(
+            submission,
+            name=f"{name}-{submission.token}",
+            log=log if self._plan.options.local_logs else None,
+            job=f"local{submission.sequence}",
+        )
+        gpus_each = (processes_per_directory(action) or 1) * (kind.totals.gpus_per_process or 0)
+        settings: dict[str, object] = {
+            "place": not dry_run and quote(f"bash:{submission.host}"),
+            "owner": not dry_run and submission.pid,
+            "gpus_each": action.group.parallel and gpus_each,
+        }
+        command = command_line(action, kind.launchers, kind.totals, self._plan.options.chain)
+        return Order(batch, submission, dry_run, command, settings)
+
+    def read_header(self, order: Order, text: str, templates: str) -> Header:
+        return Header(text, {})
+
+    def shown(self, script: Script) -> Iterator[str]:
+        return (_text(script, index) for index in script.lines)
+
+    def trial(self, script: Script, seconds: float | None = None) -> Answer:
+        return Answer()
+
+    def send(self, script: Script) -> Answer:
+        submission = script.order.submission
+        size = (self._plan.workflow.depths[submission.action], submission.request)
+        for each in script.order.batch.tasks:
+            self._unstarted[each.job] = task = _Task(script, each.index, each.job)
+            self._waiting.setdefault(size, deque()).append(task)
+        return Answer(submission.job)
+
+    def accepted(self, script: Script, submission: Submission) -> None:
+        pass
+
+    def run_in_turn(self, jobs: Iterable[Job]) -> None:
+        tasks, options = (
+            [self._unstarted[j] for j in jobs if j in self._unstarted],
+            self._plan.options,
+        )
+        shells, failed = map(self._open_alone, tasks), dict[str, str]()
+        shell = next(shells, None)
+        for number, task in enumerate(tasks, 1):
+            assert shell
+            action, request = task.submission.action, task.submission.request
+            what = f"{action} on {some(task.job.directories, 1)}"
+            self._feedback.tell(f"[{number}/{len(tasks)}] {what}")
+            # Nothing tells such a job which GPUs are its own, so a `run` must leave it all of them.
+            gpus = list(self._machine.gpus.ids) if request.gpus else []
+            self._reservations.add(task.key, admission.share_of(request, gpus))
+            self._start(task, shell)
+            shell = next(shells, None)  # bash takes longer to open than a small job takes to run
+            while not (codes := self._reap(0.1)):
+                pass
+            if codes[0]:
+                failed[what] = action
+                if not (options.keep_going or options.chain):
+                    break
+        if failed:
+            rest = f" {counted(len(self._unstarted), 'job')} did not start." * bool(self._unstarted)
+            raise JobError(
+                f"{counted(len(failed), 'job')} failed: {some(list(failed), 3)}.{rest} "
+                f"See why with {listing_failures(next(iter(failed.values())))}."
+            )
+
+    def wait(self, interval: float, look_seconds: float) -> None:
+        began, pause, has_ended = time.monotonic(), look_seconds * BUSY_TO_LOOKING, False
+        while True:
+            self._start_what_fits()
+            has_ended |= bool(self._reap(0.05))
+            if self._broken and not self.is_busy:  # it would count as waiting for ever
+                submission, index = self._broken.submission, self._broken.index
+                raise JobError(
+                    f"bash ended before it could start job {submission.job_id(index)} of "
+                    f"'{submission.action}'. See {log_path(submission, index)}."
+                )
+            if has_ended and not self._unstarted and self._capacity.has_room:
+                return
+            if time.monotonic() - began > (pause if has_ended else max(pause, QUIET_LOOK_SECONDS)):
+                return
+
+    def close(self) -> Collection[str]:
+        try:
+            self._shells.close()
+        finally:
+            # A notebook's process lives on, so its death would not release these.
+            with suppress(Error, OSError):
+                self._reservations.remove_all()
+                unrun = [*self._unstarted.values(), *filter(None, [self._broken])]
+                for token in {task.submission.token for task in unrun}:
+                    self._ledger.void(token)
+        return {task.submission.job_id(task.index) for task in self._unstarted.values()}
+
+    def _start_what_fits(self) -> None:
+        # Later steps come first, so that a directory's work is finished before more is begun.
+        for size in sorted(self._waiting, key=lambda size: -size[0]):
+            tasks = self._waiting[size]
+            while tasks and (
+                share := self._reservations.take(tasks[0].key, size[1], self._capacity)
+            ):
+                self._shares[task := tasks.popleft()] = share
+                variables = admission.variables(self._machine, task.job.kind, share.gpus)
+                self._start(task, self._open(task, variables))
+            if not tasks:
+                del self._waiting[size]
+
+    def _open_alone(self, task: _Task) -> Shell:
+        """The job has the machine to itself. A packed one shares out the GPUs listed here."""
+        kind = task.job.kind
+        if not kind.action.group.parallel:
+            return self._open(task, {})
+        machine = self._machine if kind.request.gpus else this_machine(wants_gpus=False)
+        return self._open(task, admission.variables(machine, kind, machine.gpus.ids))
+
+    def _open(self, task: _Task, variables: dict[str, str]) -> Shell:
+        log = log_path(task.submission, task.index)
+        with self._open_log(log) if log else nullcontext() as output:
+            return self._shells.open(_text(task.script, task.index), output, variables)
+
+    def _open_log(self, log: str) -> BinaryIO:
+        path = os.path.join(self._plan.workflow.root, log)
+        if os.path.normpath(path).startswith(f"{self._plan.workflow.state_folder}/"):
+            files.make_folder(os.path.dirname(path))
+            return files.open_shared(path, "ab")
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return open(path, "ab")
+
+    def _start(self, task: _Task, shell: Shell) -> None:
+        self._shells.start(shell, task)
+        del self._unstarted[task.job]
+
+    def _reap(self, seconds: float) -> list[int]:
+        """The exit codes of the jobs that have ended."""
+        ended = self._shells.wait(seconds)
+        for task, _ in ended:
+            self._reservations.remove(task.key)
+            if share := self._shares.pop(task, None):
+                self._capacity.give_back(share)
+            # The record is looked for first: compaction removes it only after its submission.
+            has_record = os.path.exists(self._ledger.record_path(*task.key))
+            if not has_record and os.path.exists(self._ledger.submission_path(task.key[0])):
+                self._broken = self._broken or task
+        return [code for _, code in ended]
+
+
+def _text(script: Script, index: int) -> str:
+    return script.around(f"rowpy_task={index} " * bool(index) + script.lines[index])

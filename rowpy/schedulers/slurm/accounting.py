@@ -1,0 +1,119 @@
+"""Asks accounting and the logs how jobs came to end, and what they used."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+
+from rowpy.ledger.entries import JobResult
+from rowpy.schedulers.slurm.client import Slurm
+from rowpy.schedulers.slurm.identity import JobList, token_of
+from rowpy.schedulers.slurm.logs import cause_in, log_path
+from rowpy.schedulers.slurm.replies import QueueEntry, Usage
+from rowpy.state.job_state import Accounted
+from rowpy.state.outcomes import JobFacts
+from rowpy.support import files
+
+DEFAULT_SAMPLING_SECONDS = 30
+
+
+class Causes:
+    """For the jobs of one Slurm cluster."""
+
+    def __init__(self, slurm: Slurm, root: str, target: str | None) -> None:
+        self._slurm, self._root, self._target = slurm, root, target
+
+    def add_to(self, ended: list[JobFacts], forgotten: list[JobFacts]) -> None:
+        self._add_accounting(forgotten)
+        self._add_missing_log_folders(forgotten)
+        self._add_hidden_causes(ended)
+
+    def _add_accounting(self, forgotten: list[JobFacts]) -> None:
+        """For the jobs that the queue no longer lists."""
+        # Where the record has its end, ask only for failures. That keeps the answer short.
+        if complete := [job for job in forgotten if job.record and job.record.end]:
+            users, since = {j.submission.user for j in complete}, min(j.end_time for j in complete)
+            self._match(complete, self._slurm.accounted_jobs(users, since, self._target, True))
+        # A job that was withdrawn before it started needs no explaining.
+        cut_off = [job for job in forgotten if (not job.record.end if job.record else not job.void)]
+        self._match(cut_off, (usage.entry for usage in self._usages(cut_off, False)))
+
+    def _add_missing_log_folders(self, forgotten: list[JobFacts]) -> None:
+        """A job whose log has no folder, as in a moved project, dies before it leaves a trace."""
+        is_folder = cache(lambda path: os.path.isdir(os.path.join(self._root, path)))
+        for job in forgotten:
+            if job.state is None and job.record is None and not job.void:
+                pattern = os.path.dirname(job.submission.log or "")
+                folder = pattern and log_path(job.submission, job.index, None, pattern)
+                if job.moved or (folder and not is_folder(folder)):
+                    job.hidden_cause = "could not start"
+
+    def _add_hidden_causes(self, ended: list[JobFacts]) -> None:
+        """The state can hide the cause: without cgroups, a job killed for memory is FAILED."""
+        troubled = [job for job in ended if job.record and not job.ended_cleanly]
+        for job in troubled:
+            start = job.record.start if job.record else None
+            if start and (
+                path := log_path(job.submission, job.index, start, job.submission.error_log)
+            ):
+                log = files.tail(os.path.join(self._root, path))
+                job.hidden_cause = cause_in(log, start.unique_id)
+        unexplained = [
+            job for job in troubled if job.hidden_cause is None and job.ending == "exit code"
+        ]
+        for job in self._with_starved_step(unexplained):
+            job.hidden_cause = "out of memory"
+
+    def _with_starved_step(self, jobs: list[JobFacts]) -> list[JobFacts]:
+        usages = self._usages(jobs, steps=True)
+        starved = {usage.entry.task_id for usage in usages if usage.entry.state == "OUT_OF_MEMORY"}
+        # Steps bear no token, so the job's own row must show that the id is not an older job's.
+        rows = JobList((usage.entry for usage in usages if not usage.step), self._root)
+        return [
+            job for job in jobs if job.state and job.state.id in starved and rows.of(job.submission)
+        ]
+
+    def _usages(self, jobs: list[JobFacts], steps: bool) -> list[Usage]:
+        if not jobs:
+            return []
+        ids, since = {str(j.submission.job) for j in jobs}, min(j.submission.time for j in jobs)
+        return self._slurm.accounting(ids, since, self._target, steps)
+
+    def _match(self, jobs: list[JobFacts], entries: Iterable[QueueEntry]) -> None:
+        # The queue decides what lives. Accounting can lag, and then has nothing to add.
+        rows = JobList((entry for entry in entries if not entry.live), self._root)
+        submissions = {job.submission.token: job.submission for job in jobs}
+        by_task = {token: rows.by_task(submission) for token, submission in submissions.items()}
+        for job in jobs:
+            job.state = by_task[job.submission.token].get(job.index)
+
+
+def usage_of(slurm: Slurm, jobs: list[JobResult]) -> dict[tuple[str, str], Accounted]:
+    by_target, rows = defaultdict(list), defaultdict(list)
+    for job in jobs:
+        by_target[job.slurm_cluster].append(job)
+    for target, there in by_target.items():
+        ids = {job.job.partition("_")[0] for job in there if job.job[0].isdecimal()}
+        since, token = min(job.submitted for job in there), None
+        for usage in slurm.accounting(ids, since, target, steps=True):  # each job, then its steps
+            token = token if usage.step else token_of(usage.entry)
+            rows[token or "", usage.entry.task_id].append(usage)
+    sampling = _sampling_seconds(slurm) if rows else 0
+    return {key: _summed(own, sampling) for key, own in rows.items() if not own[0].entry.live}
+
+
+def _sampling_seconds(slurm: Slurm) -> int:
+    """Zero where memory is looked at only as a job ends."""
+    setting = slurm.settings.get("JobAcctGatherFrequency", "")
+    found = re.search(r"(?:^|task=)([0-9]+)", setting)
+    return int(found[1]) if found else DEFAULT_SAMPLING_SECONDS
+
+
+def _summed(rows: list[Usage], sampling: int) -> Accounted:
+    whole, *steps = rows
+    script = max((step.peak_bytes or 0 for step in steps if step.step == "batch"), default=0)
+    task = max((step.peak_bytes or 0 for step in steps if step.step.isdecimal()), default=0)
+    seconds = float(whole.entry.seconds_used)
+    well_sampled = bool(script or task) and 0 < 2 * sampling <= seconds
+    return Accounted(seconds, whole.cpu_seconds, script or None, task or None, well_sampled)

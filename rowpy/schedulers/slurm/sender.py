@@ -1,0 +1,167 @@
+"""Turns batches into calls to sbatch."""
+
+import os
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+
+from msgspec import structs
+
+from rowpy.ledger.entries import Submission
+from rowpy.ledger.store import Ledger
+from rowpy.planning.batches import Batch
+from rowpy.planning.jobs import Job
+from rowpy.planning.launch import command_line
+from rowpy.planning.plan import Plan
+from rowpy.schedulers.calls import NOT_RUN, QUERY_SECONDS, SUBMIT_SECONDS, Reply, time_limit
+from rowpy.schedulers.logs import log_folders, log_pattern
+from rowpy.schedulers.orders import Answer, Order, Script
+from rowpy.schedulers.slurm import arrays, environment, replies, review, steps
+from rowpy.schedulers.slurm.client import Slurm
+from rowpy.schedulers.slurm.directives import Directives, directive
+from rowpy.schedulers.slurm.options import resource_directives
+from rowpy.schedulers.slurm.own_options import users_options
+from rowpy.support.quoting import quote
+
+LARGEST_INLINE_TABLE = 1024 * 1024
+"""A quarter of the largest script that Slurm takes by default."""
+MOST_INLINE_TASKS = 2
+"""More would bury the command."""
+
+
+class SlurmSender:
+    is_busy = False
+    review, read_header = staticmethod(review.review), staticmethod(review.read_header)
+
+    def __init__(self, plan: Plan, slurm: Slurm, ledger: Ledger) -> None:
+        self._cluster, self._options, self._root = plan.cluster, plan.options, plan.workflow.root
+        self._slurm, self._ledger = slurm, ledger
+
+    def check(self, plan: Plan) -> None:
+        """Each job was given a partition that fits."""
+
+    def most_tasks(self, jobs: list[Job]) -> int:
+        allowed = self._options.arrays and arrays.arrays_allowed(self._cluster, jobs[0].kind)
+        return self._slurm.array_limit() if allowed and len(jobs) > 1 else 1
+
+    def order(self, batch: Batch, submission: Submission, dry_run: bool) -> Order:
+        cluster, kind, action = self._cluster, batch.kind, batch.kind.action
+        given, resources = users_options(cluster, action), resource_directives(cluster, kind)
+        name, vital = arrays.identity(batch, given, submission.token)
+        log, leading = log_pattern(batch, cluster.name, name, ""), Directives()
+        for option, value in {
+            "job-name": "",
+            "output": log,
+            **vital,
+            "open-mode": "append",
+        }.items():
+            leading.add(option, value)
+        workdir = given.get("chdir", "")  # Slurm looks for the logs from there
+        target = given.get("clusters") or environment.default_target()
+        submission = structs.replace(
+            submission,
+            repeats="array" in given,
+            in_steps=steps.uses_srun(kind),
+            custom_time="time" in given,
+            name=vital["job-name"],
+            log=os.path.join(workdir, given.get("output", log)),
+            error_log=os.path.join(workdir, given["error"]) if given.get("error") else None,
+            slurm_cluster=None if dry_run else self._slurm.remote(target),
+        )
+        step = " ".join(steps.packed_step(kind))
+        settings: dict[str, object] = {
+            "task": batch.array and "$SLURM_ARRAY_TASK_ID",
+            "array": int(batch.array),
+            "place": not dry_run and quote(f"slurm:{submission.slurm_cluster or ''}"),
+            "repeats": int(submission.repeats),
+            "step": step and f"({step})",
+            "uses_srun": int(submission.in_steps),
+            "checkpoint": action.checkpoint and action.checkpoint.signal_name,
+            "relay": steps.users_signal(cluster, action),
+        }
+        command = command_line(
+            action,
+            kind.launchers,
+            kind.totals,
+            self._options.chain,
+            partial(steps.srun_options, kind),
+        )
+        return Order(
+            batch,
+            submission,
+            dry_run,
+            command,
+            settings,
+            leading.lines,
+            resources.lines,
+            [directive(option, value) for option, value in vital.items() if option in given],
+            leading.options | resources.options | vital,
+            [f"--{option}={value}" for option, value in vital.items()],
+        )
+
+    def shown(self, script: Script) -> Iterator[str]:
+        text, table = _texts(script)
+        yield text
+        if table:
+            commented = re.sub(r"(?m)^(?=.)", "# ", table)
+            yield f"# Its table, which goes in a file beside it:\n{commented}"
+
+    def trial(self, script: Script, seconds: float | None = None) -> Answer:
+        reply = self._sbatch(script, "--test-only", seconds or time_limit(QUERY_SECONDS))
+        said = reply.err or reply.out.strip() or f"exit code {reply.code}"  # wrappers use stdout
+        return Answer(
+            limit=replies.queue_cap(reply.err),
+            refused=bool(reply.code),
+            said=environment.without_values(said, script.header.options),
+            answered=reply.code is not None,
+            start=replies.parse_estimate(reply.err) if reply.code == 0 else None,
+        )
+
+    def send(self, script: Script) -> Answer:
+        for folder in log_folders(self._root, script.order.submission):
+            os.makedirs(folder, exist_ok=True)  # Slurm 22.05 makes none, and the job would die
+        if table := _texts(script)[1]:
+            self._ledger.write_table(script.order.submission.token, table)
+        reply = self._sbatch(script, "--parsable", time_limit(SUBMIT_SECONDS))
+        if reply.code and (limit := replies.queue_cap(reply.err)):
+            return Answer(limit=limit)
+        options = script.header.options
+        err, out = (environment.without_values(text, options) for text in (reply.err, reply.out))
+        if reply.code == 0 and (found := replies.parse_job_id(reply.out)):
+            target = (
+                self._slurm.remote(found[1]) if found[1] else script.order.submission.slurm_cluster
+            )
+            return Answer(found[0], target, said=err)
+        refused = reply.code == NOT_RUN or bool(reply.code and replies.is_plain_refusal(reply.err))
+        return Answer(refused=refused, said=err or out.strip()[-500:] or f"exit code {reply.code}")
+
+    def accepted(self, script: Script, submission: Submission) -> None:
+        """An array was queued to wait for every task's parents. Let each wait only for its own."""
+        batch = script.order.batch
+        if own := arrays.own_dependencies(batch, users_options(self._cluster, batch.kind.action)):
+            self._slurm.set_dependencies(str(submission.job), own, submission.slurm_cluster)
+
+    def run_in_turn(self, jobs: Iterable[Job]) -> None:
+        """Slurm runs them."""
+
+    def wait(self, interval: float, look_seconds: float) -> None:
+        time.sleep(interval)
+
+    def close(self) -> Collection[str]:
+        return ()
+
+    def _sbatch(self, script: Script, mode: str, seconds: float) -> Reply:
+        arguments, options = [*script.order.arguments, mode], script.header.options
+        return self._slurm.sbatch(_texts(script)[0], arguments, options, self._root, seconds)
+
+
+def _texts(script: Script) -> tuple[str, str | None]:
+    """The script, and the table of its jobs' directories if that goes in a file beside it."""
+    table, *more = script.lines.values()
+    if more:
+        cases = "".join(f"{index}) {line} ;;\n" for index, line in script.lines.items())
+        table = f"case $rowpy_task in\n{cases}esac"
+    if len(script.lines) > MOST_INLINE_TASKS or len(table.encode()) > LARGEST_INLINE_TABLE:
+        return script.around(""), f"{table}\n"
+    return script.around(table), None
