@@ -1,1 +1,1 @@
-"""Speed and memory measurements. docs/performance.md gives the method and the figures."""
+"""Speed and memory measurements, as described in docs/architecture/performance.md."""

@@ -37,5 +37,7 @@ def test_on_a_cluster_that_rowpy_does_not_know(slurm_project):
 
 def test_the_api_page_in_the_tutorials_project(project):
     Reader(project).follow(without("(cat|rowpy (?!init))", LOCAL.partition("## Mend")[0]))
-    doctest = project.spawn([sys.executable, "-m", "doctest", "-v", DOCS / "api.md"], cwd="pi")
+    doctest = project.spawn(
+        [sys.executable, "-m", "doctest", "-v", DOCS / "reference/api.md"], cwd="pi"
+    )
     assert re.search(r"\d\d passed", doctest.wait().stdout)

@@ -41,7 +41,9 @@ def test_tab_gives_each_name_as_one_word(project, shell):
     """,
     )
     row = next(
-        line for line in section("commands.md", "Completion").splitlines() if f"| {shell} " in line
+        line
+        for line in section("reference/commands.md", "Completion").splitlines()
+        if f"| {shell} " in line
     )
     hook = row.split("`")[1].replace("\\|", "|")
     terminal = project.spawn(STARTS[shell], terminal=True)

@@ -1,4 +1,4 @@
-"""--json prints the shapes that docs/json.md shows."""
+"""--json prints the shapes that docs/reference/json.md shows."""
 
 import json
 import os
@@ -54,7 +54,7 @@ def test_the_documented_shapes_on_slurm(slurm_project):
     }
 
     for command, real in printed.items():
-        example = re.search(r"(?s)```json\n(.*?)```", section("json.md", command))[1]
+        example = re.search(r"(?s)```json\n(.*?)```", section("reference/json.md", command))[1]
         assert_same_shape(real, json.loads(example), command)
     (job,) = project.queue()
     assert printed["submit"]["submitted"] == [

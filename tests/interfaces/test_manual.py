@@ -36,20 +36,20 @@ GLOBAL = options_of(COMMANDS[()])
 
 
 def test_the_global_options_are_documented():
-    documented = options_in(section("commands.md", "Global options"))
+    documented = options_in(section("reference/commands.md", "Global options"))
     assert documented - {"--yes"} == GLOBAL | {"-h", "--help"}
 
 
 @pytest.mark.parametrize("path", [p for p in COMMANDS if p not in ((), ("show",))], ids=" ".join)
 def test_each_command_is_documented_with_its_own_options(path):
-    documented = options_in(section("commands.md", " ".join(path)))
+    documented = options_in(section("reference/commands.md", " ".join(path)))
     assert documented - GLOBAL == options_of(COMMANDS[path]) - GLOBAL
 
 
 def test_every_variable_is_documented():
     source = "".join(path.read_text() for path in (REPOSITORY / "rowpy").rglob("*.py"))
     used = set(re.findall(r'"(ROW_[A-Z_]+)"', source))
-    assert used == set(re.findall(r"`(ROW_[A-Z_]+)`", page("commands.md")))
+    assert used == set(re.findall(r"`(ROW_[A-Z_]+)`", page("reference/commands.md")))
 
 
 @pytest.mark.parametrize("path", COMMANDS, ids=" ".join)
@@ -62,7 +62,7 @@ def test_each_help_has_an_example_that_parses(path):
 
 
 def test_the_api_is_documented():
-    text = page("api.md")
+    text = page("reference/api.md")
     for name in rowpy.__all__:
         assert re.search(rf"`(rowpy\.)?{name}\b", text), name
     for kind in (rowpy.Project, rowpy.Plan):
@@ -84,19 +84,23 @@ def anchors_of(path):
 
 def test_links_between_pages_resolve():
     broken = []
-    for path in [*REPOSITORY.glob("*.md"), *DOCS.glob("*.md"), *REPOSITORY.glob("examples/*/*.md")]:
+    for path in [
+        *REPOSITORY.glob("*.md"),
+        *DOCS.rglob("*.md"),
+        *REPOSITORY.glob("examples/*/*.md"),
+    ]:
         for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(path)):
             file, _, anchor = link.partition("#")
             target = path.parent / file if file else path
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
-                broken.append(f"{path.name}: {link}")
+                broken.append(f"{path.relative_to(REPOSITORY)}: {link}")
     assert not broken, "\n".join(broken)
 
 
 def test_the_templates_page(project):
     project.workflow('[[action]]\nname = "hello"\ncommand = "echo hello {directory}"')
     project.directories(["a", "b"])
-    Reader(project).follow(page("templates.md"))
+    Reader(project).follow(page("how-to/templates.md"))
     assert (
         "\n#SBATCH --mail-type=FAIL\n"
         in project.run("submit", "--dry-run", "--cluster=anvil").stdout
@@ -109,7 +113,7 @@ def test_the_containers_page(slurm_project):
     project.directories(["it's $HOME"])
     apptainer = project.wrap("apptainer", 'echo "threads: $OMP_NUM_THREADS"')
     docker = project.wrap("docker", "true")
-    Reader(project).follow(page("containers.md"))
+    Reader(project).follow(page("how-to/containers.md"))
 
     project.run("submit")
     project.drain()

@@ -80,7 +80,7 @@ def test_the_project_extends_the_cluster(project, open_api):
 
 
 def test_the_documented_variables(plan_with, sweep):
-    rows = re.findall(r"(?m)^\| (`.*?) \|", section("templates.md", "Variables"))
+    rows = re.findall(r"(?m)^\| (`.*?) \|", section("how-to/templates.md", "Variables"))
     names = re.findall(r"`(\w+)`", "".join(rows))
     lines = "".join(f"#= {name} {{{{ {name} }}}}\n" for name in names)
     (script,) = plan_with(EXTENDS + block("teardown", lines)).scripts()

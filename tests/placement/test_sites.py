@@ -115,7 +115,7 @@ def test_frontier_allows_a_small_job_only_two_hours(gpus):
 def test_each_site_cites_a_dated_source_and_is_in_the_manual(path):
     if built_in(path.stem).scheduler == "slurm":
         assert re.search(r"(?s)Sources?\b.*20\d\d-\d\d", path.read_text().partition("\n[[")[0])
-    assert f"`{path.stem}`" in (Path(__file__).parents[2] / "docs/sites.md").read_text()
+    assert f"`{path.stem}`" in (Path(__file__).parents[2] / "docs/reference/sites.md").read_text()
 
 
 @pytest.mark.parametrize(
