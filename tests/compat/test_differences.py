@@ -1,4 +1,4 @@
-"""Where rowpy differs from row on purpose, as docs/how-to/from-row.md lists it.
+"""Where rowpy differs from row on purpose, as docs/reference/row-differences.md lists it.
 
 Partitions and memory are in test_partitions.py, job arrays and srun in test_on_slurm.py, and
 quoting in test_odd_names.py.

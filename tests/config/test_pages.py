@@ -19,7 +19,9 @@ def test_every_key_is_documented(file):
 
 def test_the_workflow_pages_examples_run(project):
     project.directories({"it's": {"temperature": 2}, "cold": {"temperature": 1}})
-    Reader(project).follow(page("reference/workflow.md"))
+    Reader(project).follow(page("reference/workflow.md")).follow(
+        page("reference/action-commands.md")
+    )
     project.run("submit", "--action", "simulate")
     assert project.read("workspace/it's/out.dat") == "2\n"
     assert project.run("submit").lines == ["averaging it's", "value.json", "out.dat", "value.json"]
