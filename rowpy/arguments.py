@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Callable, Iterable
 from functools import wraps
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from rowpy.support.errors import ConfigError, Error
 from rowpy.support.text import SYSTEM_ERRORS, system_message
@@ -14,7 +14,6 @@ from rowpy.tracking.reading import Scope
 if TYPE_CHECKING:
     from rowpy.reports.directories import Directory
 
-P = ParamSpec("P")
 T = TypeVar("T")
 Path = str | os.PathLike[str]
 Names: TypeAlias = "Path | Directory | Iterable[Path | Directory] | None"
@@ -64,14 +63,22 @@ def _name(given: object) -> str:
     return str(name)
 
 
-def own_errors(method: Callable[P, T]) -> Callable[P, T]:
-    """So that a caller has one kind of error to catch."""
+def own_errors(cls: T) -> T:
+    """Makes a class's methods raise only rowpy's errors, so that a caller has one kind to catch."""
 
-    @wraps(method)
-    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            return method(*args, **kwargs)
-        except SYSTEM_ERRORS as error:
-            raise Error(system_message(error)) from error
+    def guarded(method: Callable[..., object]) -> Callable[..., object]:
+        @wraps(method)
+        def call(*args: object, **kwargs: object) -> object:
+            try:
+                return method(*args, **kwargs)
+            except SYSTEM_ERRORS as error:
+                raise Error(system_message(error)) from error
 
-    return guarded
+        return call
+
+    for name, member in vars(cls).items():
+        if isinstance(member, staticmethod | classmethod):
+            setattr(cls, name, type(member)(guarded(member.__func__)))
+        elif callable(member):
+            setattr(cls, name, guarded(member))
+    return cls

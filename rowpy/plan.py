@@ -18,6 +18,7 @@ from rowpy.tracking.context import Context
 __all__ = ["Plan", "Receipt"]
 
 
+@own_errors
 class Plan:
     """The jobs that `Project.submit` would send. Making one changes nothing."""
 
@@ -26,6 +27,7 @@ class Plan:
         dry_run.check_scripts(self._orders)
         self.cluster, self.price_unit = plan.cluster.name, plan.cluster.price_unit
         self.runs_here = not context.scheduler.runs_elsewhere
+        self.may_retry = any(action.retry.attempts > 1 for action in plan.actions)
         self.maximum_cost = plan.maximum_cost
         """In `price_unit`; None if any job's price is unknown."""
         self.warnings = list(plan.warnings)
@@ -53,12 +55,10 @@ class Plan:
         if budget is not None:
             planning.require_within(budget, self._plan.jobs, self._plan.cluster)
 
-    @own_errors
     def scripts(self) -> list[str]:
         """The scripts, as a dry run prints them."""
         return list(dry_run.scripts_of(Orders(self._context, self._plan, self._orders.renderer)))
 
-    @own_errors
     def checks(self) -> list[plans.Check]:
         """What the scheduler says of each kind of job."""
         trials = dry_run.trials(self._orders) if self._context.scheduler.has_partitions else ()

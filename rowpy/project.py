@@ -10,16 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from rowpy.arguments import (
-    Conditions,
-    Names,
-    Path,
-    own_errors,
-    require,
-    require_amount,
-    require_count,
-    scope_of,
-)
+from rowpy import arguments
+from rowpy.arguments import Conditions, Names, Path, own_errors, require, scope_of
 from rowpy.config.durations import DAY
 from rowpy.config.workflow import require_root
 from rowpy.reports.status import ActionStatus, by_name, status_report, statuses
@@ -39,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = ["Project", "Settings"]
 
 
+@own_errors
 class Project:
     """A workflow and its workspace: see `Project.open`. Every call reads them afresh.
 
@@ -56,7 +49,6 @@ class Project:
         self.root: str = require_root(start)
 
     @classmethod
-    @own_errors
     def open(
         cls,
         path: Path = ".",
@@ -66,13 +58,12 @@ class Project:
         io_threads: int | None = None,
     ) -> Project:
         """Open the project at or above `path`. Options default to ROW_CLUSTER and the like."""
-        require_count("io_threads", io_threads, 1, MOST_IO_THREADS)
+        arguments.require_count("io_threads", io_threads, 1, MOST_IO_THREADS)
         project = cls(path, Settings(cluster, cached, io_threads))
         project._context()  # so that a mistake in the files shows at once
         return project
 
     @staticmethod
-    @own_errors
     def init(path: Path, *, workspace: str = "workspace", signac: bool = False) -> str:
         """Create a project, and return the path of its workflow.toml."""
         from rowpy.operations.init import create_project
@@ -80,7 +71,6 @@ class Project:
         return create_project(os.fspath(path), workspace, signac)
 
     @staticmethod
-    @own_errors
     def discover(
         name: str | None = None,
         *,
@@ -94,7 +84,6 @@ class Project:
         return discover(name, save, (settings or Settings()).cluster_name, feedback or Feedback())
 
     @staticmethod
-    @own_errors
     def configuration(what: str, settings: Settings | None = None) -> Any:
         """As plain data: "cluster", "launchers", "all clusters", "all launchers" or a schema."""
         from rowpy.reports.configuration import configuration
@@ -105,7 +94,6 @@ class Project:
         return f"<Project {self.root}>"
 
     @property
-    @own_errors
     def cluster(self) -> str:
         """The name of the cluster in use."""
         return self._context().cluster.name
@@ -124,7 +112,6 @@ class Project:
         """How often it is polite to ask about its jobs."""
         return self._context().scheduler.pause_seconds
 
-    @own_errors
     def actions(self, *, action: str | None = None) -> list[dict[str, Any]]:
         """Their keys, after inheritance."""
         from rowpy.config.export import to_data
@@ -137,13 +124,11 @@ class Project:
         """Counts by name, summed over the actions that share one."""
         return by_name(self.status_rows(directories, action=action, where=where))
 
-    @own_errors
     def status_rows(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> list[ActionStatus]:
         return status_report(self._context(action), scope_of(directories, where), action)
 
-    @own_errors
     def graph(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> list[Node]:
@@ -153,7 +138,6 @@ class Project:
         rows = status_report(context, scope_of(directories, where), action)
         return graph_of(context.workflow, by_name(rows))
 
-    @own_errors
     def directories(
         self,
         directories: Names = None,
@@ -168,7 +152,6 @@ class Project:
         )
         return listing.records(listing.values(""))
 
-    @own_errors
     def listing(
         self,
         directories: Names = None,
@@ -186,7 +169,6 @@ class Project:
         context, scope = self._context(action), scope_of(directories, where)
         return list_directories(context, scope, action, filters, pointers, n)
 
-    @own_errors
     def jobs(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> list[LiveJob]:
@@ -197,13 +179,11 @@ class Project:
         found, _ = find_jobs(context, scope_of(directories, where), action)
         return [describe_job(context, job) for job in found]
 
-    @own_errors
     def explain(self, action: str, directory: str | None = None) -> list[Explanation]:
         from rowpy.reports.explanations import explain
 
         return explain(self._context(action), action, directory)
 
-    @own_errors
     def logs(
         self, target: str, *, action: str | None = None, follow: bool = False
     ) -> Iterator[str]:
@@ -212,7 +192,6 @@ class Project:
 
         return log_text(self._context(action), target, action, follow)
 
-    @own_errors
     def report(self, *, action: str | None = None) -> list[ActionUsage]:
         """What ended jobs used, against what they asked for."""
         from rowpy.reports.usage import usage_report
@@ -220,7 +199,6 @@ class Project:
         context = self._context(action)
         return usage_report(context, context.actions(action))
 
-    @own_errors
     def plan(
         self,
         directories: Names = None,
@@ -240,8 +218,8 @@ class Project:
         from rowpy.planning.plan import PlanOptions
         from rowpy.submit.propose import propose
 
-        require_count("n", n, 0)
-        require_amount("budget", budget)
+        arguments.require_count("n", n, 0)
+        arguments.require_amount("budget", budget)
         context, scope = self._context(action), scope_of(directories, where)
         options = PlanOptions(chain, keep_going, arrays, logs)
         plan = Plan(
@@ -250,7 +228,6 @@ class Project:
         plan.require_within(budget)
         return plan
 
-    @own_errors
     def submit(
         self,
         plan: Plan,
@@ -273,7 +250,6 @@ class Project:
         plan._submit(self._context(), confirm or (lambda: True), receipt, all_or_none=not confirm)
         return receipt
 
-    @own_errors
     def run(
         self,
         directories: Names = None,
@@ -297,8 +273,8 @@ class Project:
         from rowpy.run.loop import Run
         from rowpy.submit.propose import propose
 
-        require_count("jobs", jobs, 1)
-        require_amount("budget", budget)
+        arguments.require_count("jobs", jobs, 1)
+        arguments.require_amount("budget", budget)
         is_pause = isinstance(interval, Real) and 0 < interval <= DAY
         require(is_pause, "interval", f"a number of seconds above 0, up to {DAY}", interval)
         context = self._context(action)
@@ -312,7 +288,6 @@ class Project:
             interval, lambda now: watch(lambda: statuses(context, now, actions)) if watch else None
         )
 
-    @own_errors
     def cancel(
         self,
         directories: Names = None,
@@ -329,7 +304,6 @@ class Project:
         chosen, names = find_jobs(context, scope_of(directories, where), action)
         return [describe_job(context, job) for job in cancel(context, chosen, names, confirm)]
 
-    @own_errors
     def scan(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> int:
@@ -344,7 +318,6 @@ class Project:
             self._feedback.detail(f"{name}: {count:,} completed")
         return found.scope.bit_count()
 
-    @own_errors
     def clear_failed(
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> int:
@@ -353,14 +326,12 @@ class Project:
 
         return clear_marks(self._context(action), scope_of(directories, where), action)
 
-    @own_errors
     def forget_jobs(self, *, force: bool = False) -> int:
         """Forget the submitted jobs, and return how many may still be live."""
         from rowpy.operations.clean import release_jobs
 
         return release_jobs(self._context(), force)
 
-    @own_errors
     def remove_index(self) -> None:
         from rowpy.workspace.loading import remove_index
 

@@ -45,6 +45,5 @@ def test_status_imports_no_more_on_a_cluster_that_shares_its_nodes(project):
     project.directories(1)
     status = "from rowpy.cli.root import run\nassert run('show status --cluster {}'.split()) == 0"
 
-    assert modules_after(project, status.format("site")) <= modules_after(
-        project, status.format("none")
-    )
+    on_site, here = (modules_after(project, status.format(name)) for name in ("site", "none"))
+    assert on_site - here == {"rowpy.schedulers.slurm"}

@@ -1,6 +1,7 @@
 """`rowpy cancel`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -10,12 +11,9 @@ from rowpy.support.errors import Error
 
 
 @click.command("cancel", epilog="Example: rowpy cancel --action simulate --where '/pressure > 10'")
-@options.directories
-@options.pattern
+@options.selection
 @options.yes
-def command(
-    directories: list[str] | None, where: tuple[str, ...], pattern: str | None, yes: bool
-) -> None:
+def command(yes: bool, **given: Any) -> None:
     """Cancel this project's jobs."""
 
     def confirm() -> bool:
@@ -23,4 +21,4 @@ def command(
             raise Error("There is no terminal to ask on. Add --yes to cancel them.")
         return yes or terminal.confirm("Cancel them?")
 
-    options.open_project().cancel(directories, action=pattern, where=where, confirm=confirm)
+    options.open_project().cancel(**given, confirm=confirm)

@@ -8,9 +8,7 @@ from rowpy.project import Project
 
 
 @click.command("discover", epilog="Example: rowpy discover --save")
-@click.option(
-    "--save", is_flag=True, help="Write it to ~/.config/rowpy/clusters.d/ instead of printing it."
-)
+@options.flag("--save", "Write it to ~/.config/rowpy/clusters.d/ instead of printing it.")
 @click.option("--name", help="Call the cluster this, instead of Slurm's name for it.")
 def command(save: bool, name: str | None) -> None:
     """Describe the Slurm cluster that this machine belongs to."""

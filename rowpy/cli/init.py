@@ -2,15 +2,14 @@
 
 import click
 
+from rowpy.cli import options
 from rowpy.cli.terminal import terminal
 from rowpy.project import Project
 
 
 @click.command("init", epilog="Example: rowpy init my-project --signac")
 @click.argument("directory", type=click.Path(file_okay=False))
-@click.option(
-    "--signac", is_flag=True, help="Take each directory's value from its signac state point."
-)
+@options.flag("--signac", "Take each directory's value from its signac state point.")
 @click.option(
     "-w", "--workspace", metavar="NAME", help="The workspace folder; 'workspace' by default."
 )

@@ -11,14 +11,8 @@ from rowpy.support.text import printable
 
 @click.command("logs", epilog="Example: rowpy logs --action simulate T1.5 --follow")
 @click.argument("target", metavar="DIRECTORY|JOB", shell_complete=options.complete_directory)
-@click.option(
-    "-a",
-    "--action",
-    metavar="NAME",
-    shell_complete=options.complete_action,
-    help="The action whose job is meant; by default, whichever ran last.",
-)
-@click.option("-f", "--follow", is_flag=True, help="Keep printing until the job ends.")
+@options.named_action("The action whose job is meant; by default, whichever ran last.")
+@options.flag("-f --follow", "Keep printing until the job ends.")
 def command(target: str, action: str | None, follow: bool) -> None:
     """Print the log of a directory's latest job, or of a job by its id."""
     for piece in options.open_project().logs(target, action=action, follow=follow):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_FILTERS = ("completed", "submitted", "eligible", "waiting", "failed")
 _given: dict[str, Any] = {}
 """Global options may stand before or after the command, so every level adds to this."""
 
@@ -93,11 +94,31 @@ def directories(function: F) -> F:
 pattern = click.option(
     "-a",
     "--action",
-    "pattern",
     metavar="PATTERN",
     shell_complete=complete_action,
     help="Keep the actions that match; * and ? are wildcards.",
 )
+
+
+def selection(function: F) -> F:
+    """DIRECTORIES, --where and --action, under the names that Project's methods take."""
+    return directories(pattern(function))
+
+
+def flag(name: str, meaning: str) -> Callable[[F], F]:
+    return click.option(*name.split(), is_flag=True, help=meaning)
+
+
+def named_action(meaning: str) -> Callable[[F], F]:
+    return click.option(
+        "-a", "--action", metavar="NAME", shell_complete=complete_action, help=meaning
+    )
+
+
+def count(name: str, least: int, meaning: str) -> Callable[[F], F]:
+    return click.option(*name.split(), type=click.IntRange(min=least), metavar="N", help=meaning)
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_header = click.option("--no-header", is_flag=True, help="Leave out the table's header.")
 yes = click.option(
@@ -112,11 +133,15 @@ def budget(meaning: str) -> Callable[[F], F]:
 
 def status_filters(kept: str) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        for status in ("failed", "waiting", "eligible", "submitted", "completed"):
+        for status in reversed(_FILTERS):
             function = click.option(f"--{status}", is_flag=True, help=kept.format(status))(function)
         return function
 
     return decorate
+
+
+def take_filters(given: dict[str, Any]) -> list[str]:
+    return [status for status in _FILTERS if given.pop(status)]
 
 
 def settings() -> "Settings":

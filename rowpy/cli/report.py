@@ -17,10 +17,10 @@ _UNKNOWN = "unknown"
 @click.command("report", epilog="Example: rowpy report -a simulate")
 @options.pattern
 @options.as_json
-def command(pattern: str | None, as_json: bool) -> None:
+def command(action: str | None, as_json: bool) -> None:
     """Compare what ended jobs used with what they asked for."""
     project = options.open_project()
-    usages, unit = project.report(action=pattern), project.price_unit
+    usages, unit = project.report(action=action), project.price_unit
     if as_json:
         print_json({"actions": usages, "price_unit": unit})
     elif usages:

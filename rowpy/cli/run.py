@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -28,16 +29,8 @@ Counting = Callable[[], list[ActionStatus]]
 
 
 @click.command("run", epilog="Example: rowpy run -j 4 --where '/replicate == 0'")
-@options.directories
-@options.pattern
-@click.option(
-    "-j",
-    "--jobs",
-    "most_jobs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="On this machine, run at most N jobs at once.",
-)
+@options.selection
+@options.count("-j --jobs", 1, "On this machine, run at most N jobs at once.")
 @click.option(
     "--interval",
     type=click.FloatRange(0, 86400, min_open=True),
@@ -48,18 +41,9 @@ Counting = Callable[[], list[ActionStatus]]
 @options.budget("Stop submitting before the jobs could cost more, retries included.")
 @options.no_array
 @options.yes
-def command(
-    directories: list[str] | None,
-    where: tuple[str, ...],
-    pattern: str | None,
-    most_jobs: int | None,
-    interval: float,
-    budget: float | None,
-    no_array: bool,
-    yes: bool,
-) -> int:
+def command(no_array: bool, yes: bool, **given: Any) -> int:
     """Keep submitting until nothing more can progress."""
-    if math.isnan(interval):  # click's range lets it through
+    if math.isnan(given["interval"]):  # click's range lets it through
         raise click.BadParameter("nan is not a number of seconds.", param_hint="'--interval'")
     gc.enable()
     project, is_wanted = options.open_project(), True
@@ -69,24 +53,14 @@ def command(
         nonlocal is_wanted
         if rows := plan.rows():
             show_plan(plan, rows, [])
-        if any(a.get("retry", {}).get("attempts", 1) > 1 for a in project.actions(action=pattern)):
+        if plan.may_retry:
             terminal.tell("Retries come on top of that.")
         is_wanted = is_approved(yes, "Run?")
         terminal.show_progress = terminal.suggest_cached = False
         return is_wanted
 
     with _live_view() if live else _logged_view() as watch:
-        summary = project.run(
-            directories,
-            action=pattern,
-            where=where,
-            jobs=most_jobs,
-            interval=interval,
-            budget=budget,
-            arrays=not no_array,
-            confirm=confirm,
-            watch=watch,
-        )
+        summary = project.run(**given, arrays=not no_array, confirm=confirm, watch=watch)
     if is_wanted:
         _describe(summary, project.root)
     return 0 if summary.succeeded else 1

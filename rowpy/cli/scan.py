@@ -1,5 +1,7 @@
 """`rowpy scan`."""
 
+from typing import Any
+
 import click
 
 from rowpy.cli import options
@@ -8,11 +10,10 @@ from rowpy.support.text import counted
 
 
 @click.command("scan", epilog="Example: rowpy scan workspace/T1.5")
-@options.directories
-@options.pattern
-def command(directories: list[str] | None, where: tuple[str, ...], pattern: str | None) -> None:
+@options.selection
+def command(**given: Any) -> None:
     """Look for products again. Only --cached ever needs it."""
     project = options.open_project()
     terminal.suggest_cached = False
-    count = project.scan(directories, action=pattern, where=where)
+    count = project.scan(**given)
     terminal.tell(f"Scanned {counted(count, 'directory')}.")

@@ -10,11 +10,11 @@ from rowpy.support.text import printable
 
 @click.command("actions", epilog="Example: rowpy show actions -a 'sim*'")
 @options.pattern
-@click.option("--short", is_flag=True, help="Print only the names.")
+@options.flag("--short", "Print only the names.")
 @options.as_json
-def command(pattern: str | None, short: bool, as_json: bool) -> None:
+def command(action: str | None, short: bool, as_json: bool) -> None:
     """Print each action as it is after inheritance."""
-    actions = options.open_project().actions(action=pattern)
+    actions = options.open_project().actions(action=action)
     if as_json:
         print_json({"actions": actions})
     elif short:

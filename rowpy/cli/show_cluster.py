@@ -10,10 +10,8 @@ from rowpy.support.text import printable
 
 
 @click.command("cluster", epilog="Example: rowpy show cluster --cluster delta")
-@click.option(
-    "--all", "show_all", is_flag=True, help="Show every cluster, as a valid clusters.toml."
-)
-@click.option("--short", is_flag=True, help="Print only the name.")
+@options.flag("--all show_all", "Show every cluster, as a valid clusters.toml.")
+@options.flag("--short", "Print only the name.")
 @options.as_json
 def command(show_all: bool, short: bool, as_json: bool) -> None:
     """Print the current cluster's definition."""

@@ -3,6 +3,7 @@
 import sys
 from functools import cache
 from itertools import islice
+from typing import Any
 
 import click
 
@@ -17,13 +18,7 @@ from rowpy.support.text import printable
     "directories", epilog="Example: rowpy show directories --action simulate --value /temperature"
 )
 @options.directories
-@click.option(
-    "-a",
-    "--action",
-    metavar="NAME",
-    shell_complete=options.complete_action,
-    help="Show the status and groups for this action.",
-)
+@options.named_action("Show the status and groups for this action.")
 @click.option(
     "--value",
     "pointers",
@@ -32,37 +27,25 @@ from rowpy.support.text import printable
     help="Add a column with this part of the value. Repeatable.",
 )
 @options.status_filters("Keep the {} directories.")
-@click.option(
-    "-n",
-    "--n-groups",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="Show only the first N groups.",
-)
-@click.option("--no-separate-groups", is_flag=True, help="Put no blank line between groups.")
-@click.option("--short", is_flag=True, help="Print only the names.")
+@options.count("-n --n-groups n", 0, "Show only the first N groups.")
+@options.flag("--no-separate-groups", "Put no blank line between groups.")
+@options.flag("--short", "Print only the names.")
 @options.no_header
 @options.as_json
 def command(
-    directories: list[str] | None,
-    where: tuple[str, ...],
-    action: str | None,
     pointers: tuple[str, ...],
-    n_groups: int | None,
     no_separate_groups: bool,
     short: bool,
     no_header: bool,
     as_json: bool,
-    **filters: bool,
+    **given: Any,
 ) -> None:
     """List directories; with an action, by group and with their status."""
-    wanted = [status for status, given in filters.items() if given]
+    wanted, action = options.take_filters(given), given["action"]
     if wanted and action is None:
         raise click.UsageError(f"--{wanted[0]} needs --action.")
     needed = pointers or ([""] if as_json else [])
-    listing = options.open_project().listing(
-        directories, action=action, status=wanted, where=where, pointers=needed, n=n_groups
-    )
+    listing = options.open_project().listing(**given, status=wanted, pointers=needed)
     if as_json:
         columns = [listing.values(pointer) for pointer in needed]
         values = [dict(zip(pointers, row)) for row in zip(*columns)] if pointers else columns[0]
@@ -71,11 +54,8 @@ def command(
     if short or not (action or pointers):
         print_lines(map(printable, listing.names()))
         return
-    lines = table(
-        _columns(listing, pointers, "failed" in wanted),
-        not no_header,
-        terminal.is_colored(sys.stdout),
-    )
+    colored = terminal.is_colored(sys.stdout)
+    lines = table(_columns(listing, pointers, "failed" in wanted), not no_header, colored)
     if lines and not no_separate_groups:
         sizes, rest = list(listing.group_sizes), iter(lines)
         sizes[0] += not no_header
@@ -97,20 +77,12 @@ def _columns(listing: Listing, pointers: tuple[str, ...], with_logs: bool) -> li
             + describe_result(mark.result, mark.code)
             for name, mark in marks.items()
         }
-        columns.append(
-            Column(
-                "Cause" if with_logs else "Last run", [notes.get(n, "") for n in names], color="red"
-            )
-        )
-        if with_logs and any(mark.line for mark in marks.values()):
-            lines = {name: mark.line or "" for name, mark in marks.items()}
-            columns.append(Column("What failed", [lines.get(name, "") for name in names]))
+        title = "Cause" if with_logs else "Last run"
+        columns.append(Column(title, [notes.get(name, "") for name in names], color="red"))
         if with_logs:
+            own = [marks.get(name) for name in names]
+            if any(lines := [(mark and mark.line) or "" for mark in own]):
+                columns.append(Column("What failed", lines))
             last_line = cache(lambda log: last_log_line(listing.state.workflow.root, log) or "")
-            columns.append(
-                Column(
-                    "Last line of log",
-                    [last_line(marks[n].log)[:200] if n in marks else "" for n in names],
-                )
-            )
+            columns.append(Column("Last line of log", [last_line(m and m.log)[:200] for m in own]))
     return columns

@@ -1,5 +1,7 @@
 """`rowpy show graph`."""
 
+from typing import Any
+
 import click
 
 from rowpy.cli import options
@@ -8,21 +10,14 @@ from rowpy.reports.graph import as_mermaid, as_text
 
 
 @click.command("graph", epilog="Example: rowpy show graph --mermaid > workflow.mmd")
-@options.directories
-@options.pattern
-@click.option("--mermaid", is_flag=True, help="Print a Mermaid flowchart.")
+@options.selection
+@options.flag("--mermaid", "Print a Mermaid flowchart.")
 @options.as_json
-def command(
-    directories: list[str] | None,
-    where: tuple[str, ...],
-    pattern: str | None,
-    mermaid: bool,
-    as_json: bool,
-) -> None:
+def command(mermaid: bool, as_json: bool, **given: Any) -> None:
     """Draw the workflow with its counts."""
     if mermaid and as_json:
         raise click.UsageError("--mermaid and --json contradict each other.")
-    nodes = options.open_project().graph(directories, action=pattern, where=where)
+    nodes = options.open_project().graph(**given)
     if as_json:
         print_json({"actions": nodes})
     else:

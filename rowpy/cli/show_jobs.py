@@ -1,6 +1,7 @@
 """`rowpy show jobs`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -12,21 +13,13 @@ _STATE_COLORS = {"RUNNING": "green", "PENDING": "yellow"}
 
 
 @click.command("jobs", epilog="Example: rowpy show jobs -a simulate")
-@options.directories
-@options.pattern
-@click.option("--short", is_flag=True, help="Print only the ids.")
+@options.selection
+@options.flag("--short", "Print only the ids.")
 @options.no_header
 @options.as_json
-def command(
-    directories: list[str] | None,
-    where: tuple[str, ...],
-    pattern: str | None,
-    short: bool,
-    no_header: bool,
-    as_json: bool,
-) -> None:
+def command(short: bool, no_header: bool, as_json: bool, **given: Any) -> None:
     """List this project's live jobs on this cluster."""
-    jobs = options.open_project().jobs(directories, action=pattern, where=where)
+    jobs = options.open_project().jobs(**given)
     if as_json:
         print_json({"jobs": jobs})
     elif short:

@@ -10,13 +10,8 @@ from rowpy.support.text import printable
 
 
 @click.command("launchers", epilog="Example: rowpy show launchers --cluster anvil")
-@click.option(
-    "--all",
-    "show_all",
-    is_flag=True,
-    help="Show them for every cluster, as a valid launchers.toml.",
-)
-@click.option("--short", is_flag=True, help="Print only the names.")
+@options.flag("--all show_all", "Show them for every cluster, as a valid launchers.toml.")
+@options.flag("--short", "Print only the names.")
 @options.as_json
 def command(show_all: bool, short: bool, as_json: bool) -> None:
     """Print the launchers that apply on the current cluster."""

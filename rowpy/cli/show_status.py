@@ -1,6 +1,7 @@
 """`rowpy show status`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -11,32 +12,22 @@ from rowpy.reports.status import ActionStatus
 
 
 @click.command("status", epilog="Example: rowpy show status -a 'sim*' --where '/temperature > 1.5'")
-@options.directories
-@options.pattern
+@options.selection
 @options.status_filters("Keep the actions that have {} directories.")
-@click.option("--all", "show_all", is_flag=True, help="Also show actions with no directories.")
-@click.option("--watch", is_flag=True, help="Keep refreshing: every 30 s on Slurm, else every 2 s.")
+@options.flag("--all show_all", "Also show actions with no directories.")
+@options.flag("--watch", "Keep refreshing: every 30 s on Slurm, else every 2 s.")
 @options.no_header
 @options.as_json
-def command(
-    directories: list[str] | None,
-    where: tuple[str, ...],
-    pattern: str | None,
-    show_all: bool,
-    watch: bool,
-    no_header: bool,
-    as_json: bool,
-    **filters: bool,
-) -> None:
+def command(show_all: bool, watch: bool, no_header: bool, as_json: bool, **given: Any) -> None:
     """Count each action's directories by status."""
-    wanted = [status for status, given in filters.items() if given] or ["total"]
+    wanted = options.take_filters(given) or ["total"]
     if show_all and wanted != ["total"]:
         raise click.UsageError(f"--all and --{wanted[0]} contradict each other.")
 
     project = options.open_project()
 
     def look() -> list[ActionStatus]:
-        rows = project.status_rows(directories, action=pattern, where=where)
+        rows = project.status_rows(**given)
         return [row for row in rows if show_all or any(getattr(row, word) for word in wanted)]
 
     def lines(rows: list[ActionStatus]) -> list[str]:

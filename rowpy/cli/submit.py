@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from typing import Any
 
 import click
 
@@ -15,52 +16,29 @@ from rowpy.support.text import counted
 
 
 @click.command("submit", epilog="Example: rowpy submit -a simulate -n 10 --budget 500")
-@options.directories
-@options.pattern
-@click.option("-n", "limit", type=click.IntRange(min=0), metavar="N", help="Submit at most N jobs.")
-@click.option("--dry-run", is_flag=True, help="Print the scripts, and submit nothing.")
-@click.option(
-    "--chain", is_flag=True, help="Also submit the waiting steps, to start when they are ready."
-)
-@click.option("--keep-going", is_flag=True, help="After a failure, go on to the next directory.")
-@click.option(
-    "--skip-failed", is_flag=True, help="Leave out the directories that are marked failed."
-)
-@click.option(
-    "--check", is_flag=True, help="Ask Slurm whether and when each kind of job would start."
-)
+@options.selection
+@options.count("-n", 0, "Submit at most N jobs.")
+@options.flag("--dry-run", "Print the scripts, and submit nothing.")
+@options.flag("--chain", "Also submit the waiting steps, to start when they are ready.")
+@options.flag("--keep-going", "After a failure, go on to the next directory.")
+@options.flag("--skip-failed", "Leave out the directories that are marked failed.")
+@options.flag("--check", "Ask Slurm whether and when each kind of job would start.")
 @options.budget("Refuse a plan that could cost more, or whose cost is unknown.")
 @options.no_array
 @options.yes
 @options.as_json
 def command(
-    directories: list[str] | None,
-    where: tuple[str, ...],
-    pattern: str | None,
-    limit: int | None,
     dry_run: bool,
-    chain: bool,
-    keep_going: bool,
-    skip_failed: bool,
     check: bool,
     budget: float | None,
     no_array: bool,
     yes: bool,
     as_json: bool,
+    **given: Any,
 ) -> None:
     """Submit the groups that are eligible now, one job for each."""
     project = options.open_project()
-    plan = project.plan(
-        directories,
-        action=pattern,
-        where=where,
-        n=limit,
-        chain=chain,
-        keep_going=keep_going,
-        skip_failed=skip_failed,
-        arrays=not no_array,
-        logs=as_json,
-    )
+    plan = project.plan(**given, arrays=not no_array, logs=as_json)
     checks, receipt, is_shown = list[Check](), Receipt(), False
 
     def confirm() -> bool:
@@ -88,7 +66,7 @@ def command(
     finally:  # some jobs may have gone out before an error
         if as_json and is_shown:
             _print_data(plan, checks, receipt)
-    if plan.left_out and not chain:
+    if plan.left_out and not given["chain"]:
         raise PlanError(f"The plan leaves out {counted(len(plan.left_out), 'partial group')}.")
 
 

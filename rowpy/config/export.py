@@ -1,12 +1,13 @@
 """Configuration records as plain data and as TOML."""
 
-import json
 import re
 from typing import Any
 
 import msgspec
+import tomli_w
 
 from rowpy.config.durations import format_duration
+from rowpy.support.text import CONTROLS
 
 _TABLE_ARRAYS = ("action", "cluster", "partition")
 
@@ -53,13 +54,6 @@ def _value(value: Any) -> str:
         return "{" + ", ".join(f"{toml_key(k)} = {_value(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_value, value)) + "]"
-    if isinstance(value, float):
-        return repr(value)
-    return "".join(map(_visible, json.dumps(value, ensure_ascii=False)))
-
-
-def _visible(character: str) -> str:
-    if character.isprintable():
-        return character
-    code = ord(character)
-    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
+    text = tomli_w.dumps({"key": value}).removeprefix("key = ").removesuffix("\n")
+    # TOML allows characters that could drive a terminal.
+    return re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)

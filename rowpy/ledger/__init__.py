@@ -1,1 +1,1 @@
-"""The durable record of what was submitted and how it ended (docs/ledger.md)."""
+"""The durable record of what was submitted and how it ended (docs/architecture/ledger.md)."""

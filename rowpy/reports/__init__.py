@@ -1,1 +1,1 @@
-"""Status, explanations and usage figures, as data. docs/json.md gives their shapes."""
+"""Status, explanations and usage figures, as data. See docs/reference/json.md."""

@@ -14,7 +14,7 @@ from rowpy.ledger.entries import Result
 from rowpy.planning.overrides import Overrides
 from rowpy.planning.placement import place
 from rowpy.planning.totals import totals_of, walltime_adds_up
-from rowpy.reports.measurements import Measured
+from rowpy.state.measured import Measured
 from rowpy.support.text import counted
 
 MARGIN = 1.3

@@ -11,7 +11,7 @@ from rowpy.ledger.entries import NOT_FAILURES, JobResult
 from rowpy.planning.prices import charge, tidy
 from rowpy.planning.totals import totals_of
 from rowpy.reports.advice import TIMED_SECONDS, advise
-from rowpy.reports.measurements import Measured, measure
+from rowpy.state.measured import Measured
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_jobs, read_state
 
@@ -59,7 +59,9 @@ class ActionUsage(Struct, frozen=True):
 
 def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
     by_name: dict[str, list[Measured]] = {action.name: [] for action in actions}
-    for measured in measure(context, [j for j in _ended_jobs(context) if j.action in by_name]):
+    for measured in context.scheduler.tracker.measure(
+        [j for j in _ended_jobs(context) if j.action in by_name]
+    ):
         by_name[measured.job.action].append(measured)
     usages = []
     for name, jobs in by_name.items():

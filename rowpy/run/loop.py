@@ -12,7 +12,7 @@ from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
 from rowpy.planning.prices import tidy
 from rowpy.run.attempts import Attempts, RunSummary
 from rowpy.run.waiting import awaited_jobs, dead_end
-from rowpy.state.choice import full_groups
+from rowpy.state.choice import choose_groups, eligible_now
 from rowpy.state.gaps import find_gaps
 from rowpy.state.status import State
 from rowpy.submit.carry_out import require_possible, sending
@@ -115,8 +115,8 @@ class Run:
     def _plan(self) -> Plan:
         state, options, self._partial_groups = self._state, self._orders.plan.options, []
         under_way, barred = self._attempts.under_way(state), self._attempts.barred(state)
-        choices = full_groups(state, self._actions, under_way, barred, self._partial_groups)
-        return plan_of(self._context, state, self._actions, options, choices)
+        choices = choose_groups(state, self._actions, under_way, barred, self._partial_groups)
+        return plan_of(self._context, state, self._actions, options, eligible_now(state, choices))
 
     def _give_up_futile_retries(self, plan: Plan) -> bool:
         """Return whether there were any."""

@@ -1,9 +1,16 @@
-"""What rowpy asks of a scheduler. tests/scenarios/test_scheduler_contract.py holds both to it."""
+"""What rowpy asks of a scheduler. tests/scenarios/test_scheduler_contract.py holds both to it.
+
+A method with a body is for a scheduler that has nothing to add.
+"""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol
+
+from rowpy.schedulers.orders import Answer, Header, Order, Script
+from rowpy.state.measured import Measured, from_record
 
 if TYPE_CHECKING:
     from rowpy.config.actions import Action
@@ -13,9 +20,8 @@ if TYPE_CHECKING:
     from rowpy.planning.jobs import Job
     from rowpy.planning.overrides import Overrides
     from rowpy.planning.plan import Plan
-    from rowpy.schedulers.orders import Answer, Header, Order, Script
     from rowpy.state.activity import OpenJob
-    from rowpy.state.job_state import Accounted, JobState
+    from rowpy.state.job_state import JobState
     from rowpy.state.outcomes import JobFacts
     from rowpy.support.feedback import Feedback
     from rowpy.workspace.notes import Note
@@ -55,6 +61,7 @@ class Tracker(Protocol):
 
     def find(self, intent: Submission, ended_too: bool) -> str | None:
         """The id of a submission whose answer was lost. Raises SchedulerError if it cannot tell."""
+        return intent.job
 
     def authors_of(self, notes: Collection[Note]) -> dict[str, JobState]:
         """By a note's holder, the live jobs among those of this scheduler that left them."""
@@ -64,31 +71,36 @@ class Tracker(Protocol):
 
     def cancel_void(self, tokens: Collection[str]) -> None:
         """Spare the jobs of these submissions their wait in the queue."""
+        return
 
     def log_path(self, submission: Submission, index: int, start: Event | None) -> str | None: ...
-    def accounting(self, jobs: list[JobResult]) -> dict[tuple[str, str], Accounted]:
-        """By token and id, for the ended jobs that it has figures of."""
+    def measure(self, jobs: list[JobResult]) -> list[Measured]:
+        return [from_record(job) for job in jobs]
 
 
 class Queue(Protocol):
     """The jobs at one moment."""
 
-    error: str | None
+    error: str | None = None
 
     def identified(self, submission: Submission) -> Submission:
         """With its id, if that has not been written down and the queue shows it."""
+        return submission
 
     def states(self, submission: Submission) -> dict[int, JobState]:
         """By index, for the jobs that it lists."""
+        return {}
 
     def is_live(self, facts: JobFacts) -> bool | None:
         """For a job that it does not list. None if the job may be hidden."""
 
     def by_id(self, job: str, user: str) -> JobState | None:
         """For a job that has no token. One that the queue cannot show counts as live."""
+        return None
 
     def add_causes(self, ended: list[JobFacts]) -> None:
         """Fill in how these jobs ended, from wherever else the scheduler says it."""
+        return
 
 
 class Sender(Protocol):
@@ -97,37 +109,46 @@ class Sender(Protocol):
     @property
     def is_busy(self) -> bool:
         """Whether it has jobs that `close` would stop."""
+        return False
 
     def check(self, plan: Plan) -> None:
         """Raise PlanError for a job that could never run. A dry run skips this."""
+        return
 
     def review(self, plan: Plan) -> Plan:
         """Refuse options that cannot work, and warn of those that change the plan."""
+        return plan
 
     def most_tasks(self, jobs: list[Job]) -> int:
         """How many of these like jobs one submission may hold."""
 
     def order(self, batch: Batch, submission: Submission, dry_run: bool) -> Order: ...
-    def read_header(self, order: Order, text: str, templates: str) -> Header:
+    def read_header(self, order: Order, header: str, path: str) -> Header:
         """Check the first lines of a script that the user's templates had a part in."""
+        return Header(header, order.options)
 
     def shown(self, script: Script) -> Iterator[str]:
         """What a dry run prints."""
 
     def trial(self, script: Script, seconds: float | None = None) -> Answer:
         """What `send` would answer. Nothing is queued."""
+        return Answer()
 
     def send(self, script: Script) -> Answer:
         """The ledger already has the intent."""
 
     def accepted(self, script: Script, submission: Submission) -> None:
         """The ledger now has the id too."""
+        return
 
     def run_in_turn(self, jobs: Iterable[Job]) -> None:
         """After `submit`: run the jobs that need this process. Raises JobError if one fails."""
+        return
 
     def wait(self, interval: float, look_seconds: float) -> None:
         """During `run`: return when the project is worth another look, which takes that long."""
+        time.sleep(interval)
 
     def close(self) -> Collection[str]:
         """Stop the jobs that need this process. Return the ids of those that never started."""
+        return ()

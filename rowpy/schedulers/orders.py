@@ -1,15 +1,19 @@
 """What passes between rowpy and a scheduler when jobs are sent."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
 from rowpy.ledger.entries import Submission
-from rowpy.planning.batches import Batch
+
+if TYPE_CHECKING:
+    from rowpy.planning.batches import Batch
 
 
 class Order(Struct, frozen=True):
     """A batch in the scheduler's terms: all that its script is made from."""
 
-    batch: Batch
+    batch: "Batch"
     submission: Submission
     dry_run: bool
     command: str

@@ -1,4 +1,4 @@
-"""The variables that templates see. docs/templates.md lists the ones that users may rely on."""
+"""The variables that templates see. docs/how-to/templates.md lists the documented ones."""
 
 import os
 from collections.abc import Iterable, Mapping

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 
 from msgspec import Struct
 
@@ -24,72 +25,38 @@ class PartialGroup(Struct, frozen=True):
     reason: str
 
 
-def eligible_groups(
-    state: State, actions: list[Action], skip_failed: bool, left_out: list[str]
-) -> Iterator[Choice]:
-    """Every action is checked at once; groups are formed only as they are taken."""
-    wanted: list[tuple[Action, Iterable[list[int]]]] = []
-    taken: dict[str, int] = {}
-    for action in actions:
-        statuses = state.statuses(action)
-        rows = statuses.eligible & ~(statuses.failed if skip_failed else 0)
-        _claim(state, taken, action, rows)
-        group_sizes(state.index, action, rows)  # raises if they cannot be sorted
-        groups, partial = groups_within(state, action, rows)
-        left_out += (group.reason for group in partial)
-        wanted.append((action, groups))
-    return ((action, group) for action, groups in wanted for group in groups)
-
-
-def chained_groups(
-    state: State, actions: list[Action], skip_failed: bool, left_out: list[str]
-) -> Iterator[Choice]:
-    """Eligible groups, and those whose previous actions are queued or come earlier in the chain."""
-    barred = {
-        name: [directory for directory, mark in marks.items() if mark.failed and skip_failed]
-        for name, marks in state.activity.marks.items()
-    }
-    return _foreseen_groups(state, actions, state.activity.followable(), barred, left_out)
-
-
-def full_groups(
+def choose_groups(
     state: State,
     actions: list[Action],
-    under_way: ByAction,
+    under_way: ByAction | None,
     barred: ByAction,
     left_out: list[str],
 ) -> Iterator[Choice]:
-    """Eligible groups that no directory is still on its way to join."""
-    count = state.index.count
-    eligible = {a: bits.to_flags(state.statuses(a).eligible, count) for a in actions}
-    for action, group in _foreseen_groups(state, actions, under_way, barred, left_out):
-        if all(map(eligible[action].__getitem__, group)):
-            yield action, group
+    """Every action is checked at once; groups are formed only as they are taken.
 
-
-def _foreseen_groups(
-    state: State,
-    actions: list[Action],
-    under_way: ByAction,
-    barred: ByAction,
-    left_out: list[str],
-) -> Iterator[Choice]:
-    """The groups that there will be if all goes well, step by step.
-
-    `left_out` receives the reason for each submit_whole group that cannot become whole.
+    With `under_way`, these are also the groups that there will be if all goes well, step by step.
+    `left_out` receives the reason for each submit_whole group that cannot be whole.
     """
-    index = state.index
-    coming = state.rows_by_action(under_way)
-    taken: dict[str, int] = {}
-    for action in state.workflow.in_step_order(actions):
+    index, taken, wanted = state.index, dict[str, int](), []
+    coming = None if under_way is None else state.rows_by_action(under_way)
+    for action in actions if coming is None else state.workflow.in_step_order(actions):
         rows = state.startable(action, coming) & ~index.rows_of(barred.get(action.name, ()))
         _claim(state, taken, action, rows)
+        group_sizes(index, action, rows)  # raises if they cannot be sorted
         groups, partial = groups_within(state, action, rows)
+        wanted.append((action, groups))
         if partial:
             left_out += (group.reason for group in partial)
             rows &= ~bits.from_rows((row for group in partial for row in group.rows), index.count)
-        coming[action.name] = coming.get(action.name, 0) | rows
-        yield from ((action, group) for group in groups)
+        if coming is not None:
+            coming[action.name] = coming.get(action.name, 0) | rows
+    return ((action, group) for action, groups in wanted for group in groups)
+
+
+def eligible_now(state: State, choices: Iterator[Choice]) -> Iterator[Choice]:
+    """The groups that no directory is still on its way to join."""
+    flags = cache(lambda action: bits.to_flags(state.statuses(action).eligible, state.index.count))
+    return ((a, group) for a, group in choices if all(map(flags(a).__getitem__, group)))
 
 
 def whole_groups(state: State, action: Action) -> dict[int, list[int]]:

@@ -28,13 +28,3 @@ class JobState(Struct, frozen=True):
     @property
     def live(self) -> bool:
         return self.phase != "ended"
-
-
-class Accounted(Struct, frozen=True):
-    """What an ended job used. None means that the figure is not known."""
-
-    seconds: float
-    cpu_seconds: float | None
-    script_bytes: int | None
-    task_bytes: int | None
-    well_sampled: bool

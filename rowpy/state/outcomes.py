@@ -1,4 +1,4 @@
-"""Decides what a job did to each of its directories (docs/architecture/ has the rules)."""
+"""Decides what a job did to each of its directories (docs/architecture/job-outcomes.md)."""
 
 from typing import Protocol
 

@@ -11,7 +11,7 @@ from rowpy.config.launchers import launchers_on
 from rowpy.planning.jobs import Planner
 from rowpy.planning.plan import Plan, PlanOptions, rerun_warnings
 from rowpy.scripts.rendering import own_templates
-from rowpy.state.choice import Choice, chained_groups, eligible_groups
+from rowpy.state.choice import Choice, choose_groups
 from rowpy.state.gaps import find_gaps
 from rowpy.state.status import State
 from rowpy.submit.orders import Orders
@@ -29,8 +29,12 @@ def propose(
     skip_failed: bool = False,
 ) -> Plan:
     state, left_out = state_for(context, scope, actions), list[str]()
-    choose = chained_groups if options.chain else eligible_groups
-    choices = islice(choose(state, actions, skip_failed, left_out), limit)
+    under_way = state.activity.followable() if options.chain else None
+    marks = state.activity.marks if skip_failed else {}
+    barred = {
+        action: [n for n, mark in own.items() if mark.failed] for action, own in marks.items()
+    }
+    choices = islice(choose_groups(state, actions, under_way, barred, left_out), limit)
     plan = plan_of(context, state, actions, options, choices)
     gaps = [gap.describe(state) for gap in find_gaps(state, actions)]
     state.index.memo.save()

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rowpy.config.conditions import Condition, parse_condition
 from rowpy.ledger.row_jobs import read_row_jobs
@@ -56,11 +57,7 @@ def read_state(
     names = (
         None if scope.names is None else {directory_name(context, given) for given in scope.names}
     )
-    few = (
-        names
-        if names is not None and len(names) <= FEW_DIRECTORIES and not whole_workspace
-        else None
-    )
+    few = names if len(names or ()) <= FEW_DIRECTORIES and not whole_workspace else None
     activity = read_jobs(context, few, lock)
     wanted = [*pointers, *(condition.pointer for condition in scope.where)]
     if few is not None:
@@ -114,7 +111,7 @@ def rescan(context: Context, scope: Scope) -> State:
     if found is not None and not suspects:
         return found
     activity = found.activity if found else read_jobs(context)
-    check = _check(context, [], trust=True, suspects=suspects, rescan=True)
+    check = replace(_check(context, []), trust=True, suspects=suspects, rescan=True)
     index = _load(context, check, activity, lambda _: set())
     _take_in_notes(context, index, activity, read_all=False)
     return State(context.workflow, index, activity, index.rows_of(suspects) or index.everything)
@@ -137,7 +134,7 @@ def _whole_index(
         begun = (j.result for j in activity.jobs if (j.facts and j.facts.record) or not j.live)
         return {name for entry in (*entries, *begun) for name in entry.directories}
 
-    check = _check(context, pointers, trust=trust, suspects=suspects)
+    check = replace(_check(context, pointers), trust=trust, suspects=suspects)
     return _load(context, check, activity, worked_on_since)
 
 
@@ -157,13 +154,7 @@ def _take_in_notes(context: Context, index: Index, activity: Activity, read_all:
         take_in_notes(context, index, activity, read_all)
 
 
-def _check(
-    context: Context,
-    pointers: list[str],
-    trust: bool = False,
-    suspects: Collection[str] = (),
-    rescan: bool = False,
-) -> Check:
+def _check(context: Context, pointers: list[str]) -> Check:
     workflow = context.workflow
     products = sorted({path for action in workflow.actions for path in action.product_paths})
     return Check(
@@ -175,9 +166,6 @@ def _check(
         ),
         context.io_threads,
         context.feedback,
-        trust,
-        suspects,
-        rescan,
     )
 
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# Unfinished notes: while a product has one, it does not count. docs/ledger.md has their format.
+# Unfinished notes: while a product has one, it does not count. See docs/architecture/ledger.md.
 
 rowpy_new_notes=()  # those made for a command that has not begun
 rowpy_leftovers=()  # by item: the numbers of the products that an earlier failure left

@@ -17,13 +17,14 @@ from rowpy.planning.jobs import Job
 from rowpy.planning.launch import command_line
 from rowpy.planning.plan import Plan
 from rowpy.planning.totals import processes_per_directory
+from rowpy.schedulers.base import Sender
 from rowpy.schedulers.local import admission
 from rowpy.schedulers.local.machine import Machine, this_machine
 from rowpy.schedulers.local.reservations import Reservations
 from rowpy.schedulers.local.shells import Shell, Shells
 from rowpy.schedulers.local.tracker import log_path
 from rowpy.schedulers.logs import job_name, log_pattern
-from rowpy.schedulers.orders import Answer, Header, Order, Script
+from rowpy.schedulers.orders import Answer, Order, Script
 from rowpy.support import files
 from rowpy.support.errors import Error, JobError
 from rowpy.support.feedback import Feedback
@@ -51,7 +52,7 @@ class _Task(Struct, frozen=True, eq=False):
         return self.submission.token, self.index
 
 
-class LocalSender:
+class LocalSender(Sender):
     def __init__(self, plan: Plan, ledger: Ledger, feedback: Feedback) -> None:
         self._plan, self._ledger, self._feedback = plan, ledger, feedback
         self._reservations = Reservations(plan.workflow.state_folder, ledger)
@@ -82,9 +83,6 @@ class LocalSender:
             elif kind.action.group.parallel and self._machine.gpus.ids:
                 admission.require_gpus(self._machine, kind)
 
-    def review(self, plan: Plan) -> Plan:
-        return plan
-
     def most_tasks(self, jobs: list[Job]) -> int:
         return len(jobs)
 
@@ -106,14 +104,8 @@ class LocalSender:
         command = command_line(action, kind.launchers, kind.totals, self._plan.options.chain)
         return Order(batch, submission, dry_run, command, settings)
 
-    def read_header(self, order: Order, text: str, templates: str) -> Header:
-        return Header(text, {})
-
     def shown(self, script: Script) -> Iterator[str]:
         return (_text(script, index) for index in script.lines)
-
-    def trial(self, script: Script, seconds: float | None = None) -> Answer:
-        return Answer()
 
     def send(self, script: Script) -> Answer:
         submission = script.order.submission
@@ -122,9 +114,6 @@ class LocalSender:
             self._unstarted[each.job] = task = _Task(script, each.index, each.job)
             self._waiting.setdefault(size, deque()).append(task)
         return Answer(submission.job)
-
-    def accepted(self, script: Script, submission: Submission) -> None:
-        pass
 
     def run_in_turn(self, jobs: Iterable[Job]) -> None:
         tasks, options = (

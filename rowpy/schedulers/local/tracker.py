@@ -4,12 +4,13 @@ import os
 import time
 from collections.abc import Collection
 
-from rowpy.ledger.entries import JobResult, Submission
+from rowpy.ledger.entries import Submission
 from rowpy.ledger.records import Event, Record, read_record
 from rowpy.ledger.store import Ledger
+from rowpy.schedulers.base import Queue, Tracker
 from rowpy.schedulers.logs import filled
 from rowpy.state.activity import OpenJob
-from rowpy.state.job_state import Accounted, JobState
+from rowpy.state.job_state import JobState
 from rowpy.state.outcomes import JobFacts
 from rowpy.support import processes
 from rowpy.support.errors import Error
@@ -21,7 +22,7 @@ def log_path(submission: Submission, index: int, start: Event | None = None) -> 
     return filled(submission.log, submission, index, submission.job_id(index), submission.host)
 
 
-class LocalTracker:
+class LocalTracker(Tracker):
     log_path = staticmethod(log_path)
 
     def __init__(self, ledger: Ledger) -> None:
@@ -32,9 +33,6 @@ class LocalTracker:
 
     def look(self, submissions: list[Submission], everyones: bool) -> "Processes":
         return Processes(self._ledger, submissions)
-
-    def find(self, intent: Submission, ended_too: bool) -> str | None:
-        return intent.job  # it has its id from the start
 
     def authors_of(self, notes: Collection[Note]) -> dict[str, JobState]:
         place = f"bash:{processes.this_host()}"
@@ -54,17 +52,9 @@ class LocalTracker:
         )
         processes.end_sessions([r.start.pid for r in records if r and r.start and _may_run(r)])
 
-    def cancel_void(self, tokens: Collection[str]) -> None:
-        """They wait only in the process that voided them."""
 
-    def accounting(self, jobs: list[JobResult]) -> dict[tuple[str, str], Accounted]:
-        return {}
-
-
-class Processes:
+class Processes(Queue):
     """A job waits in the rowpy that sent it, and then runs in a session of its own."""
-
-    error: str | None = None
 
     def __init__(self, ledger: Ledger, submissions: list[Submission]) -> None:
         self._ledger = ledger
@@ -73,12 +63,6 @@ class Processes:
             for s in submissions
             if s.pid != os.getpid() and not processes.is_alive(s.pid, s.time)
         }
-
-    def identified(self, submission: Submission) -> Submission:
-        return submission
-
-    def states(self, submission: Submission) -> dict[int, JobState]:
-        return {}
 
     def is_live(self, facts: JobFacts) -> bool:
         submission, record = facts.submission, facts.record
@@ -93,12 +77,6 @@ class Processes:
             else:  # it may have ended since its record was read
                 facts.record = read_record(self._ledger.record_path(submission.token, facts.index))
         return facts.state is not None
-
-    def by_id(self, job: str, user: str) -> JobState | None:
-        return None
-
-    def add_causes(self, ended: list[JobFacts]) -> None:
-        """The records say all that is known."""
 
 
 def _may_run(record: Record) -> bool:

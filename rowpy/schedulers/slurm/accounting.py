@@ -11,7 +11,7 @@ from rowpy.schedulers.slurm.client import Slurm
 from rowpy.schedulers.slurm.identity import JobList, token_of
 from rowpy.schedulers.slurm.logs import cause_in, log_path
 from rowpy.schedulers.slurm.replies import QueueEntry, Usage
-from rowpy.state.job_state import Accounted
+from rowpy.state.measured import Measured, from_record
 from rowpy.state.outcomes import JobFacts
 from rowpy.support import files
 
@@ -89,18 +89,18 @@ class Causes:
             job.state = by_task[job.submission.token].get(job.index)
 
 
-def usage_of(slurm: Slurm, jobs: list[JobResult]) -> dict[tuple[str, str], Accounted]:
+def measure(slurm: Slurm, cluster: str, jobs: list[JobResult]) -> list[Measured]:
     by_target, rows = defaultdict(list), defaultdict(list)
-    for job in jobs:
+    for job in (job for job in jobs if job.cluster == cluster):
         by_target[job.slurm_cluster].append(job)
     for target, there in by_target.items():
         ids = {job.job.partition("_")[0] for job in there if job.job[0].isdecimal()}
         since, token = min(job.submitted for job in there), None
         for usage in slurm.accounting(ids, since, target, steps=True):  # each job, then its steps
             token = token if usage.step else token_of(usage.entry)
-            rows[token or "", usage.entry.task_id].append(usage)
+            rows[token, usage.entry.task_id].append(usage)
     sampling = _sampling_seconds(slurm) if rows else 0
-    return {key: _summed(own, sampling) for key, own in rows.items() if not own[0].entry.live}
+    return [_measured(job, rows.get((job.token, job.job), []), sampling) for job in jobs]
 
 
 def _sampling_seconds(slurm: Slurm) -> int:
@@ -110,10 +110,13 @@ def _sampling_seconds(slurm: Slurm) -> int:
     return int(found[1]) if found else DEFAULT_SAMPLING_SECONDS
 
 
-def _summed(rows: list[Usage], sampling: int) -> Accounted:
+def _measured(job: JobResult, rows: list[Usage], sampling: int) -> Measured:
+    if not rows or rows[0].entry.live:
+        return from_record(job)
     whole, *steps = rows
     script = max((step.peak_bytes or 0 for step in steps if step.step == "batch"), default=0)
     task = max((step.peak_bytes or 0 for step in steps if step.step.isdecimal()), default=0)
     seconds = float(whole.entry.seconds_used)
     well_sampled = bool(script or task) and 0 < 2 * sampling <= seconds
-    return Accounted(seconds, whole.cpu_seconds, script or None, task or None, well_sampled)
+    cpu_seconds = whole.cpu_seconds or job.cpu_seconds
+    return Measured(job, seconds, cpu_seconds, script or None, task or None, well_sampled)

@@ -2,8 +2,7 @@
 
 import os
 import re
-import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from msgspec import structs
@@ -14,6 +13,7 @@ from rowpy.planning.batches import Batch
 from rowpy.planning.jobs import Job
 from rowpy.planning.launch import command_line
 from rowpy.planning.plan import Plan
+from rowpy.schedulers.base import Sender
 from rowpy.schedulers.calls import NOT_RUN, QUERY_SECONDS, SUBMIT_SECONDS, Reply, time_limit
 from rowpy.schedulers.logs import log_folders, log_pattern
 from rowpy.schedulers.orders import Answer, Order, Script
@@ -30,16 +30,12 @@ MOST_INLINE_TASKS = 2
 """More would bury the command."""
 
 
-class SlurmSender:
-    is_busy = False
+class SlurmSender(Sender):
     review, read_header = staticmethod(review.review), staticmethod(review.read_header)
 
     def __init__(self, plan: Plan, slurm: Slurm, ledger: Ledger) -> None:
         self._cluster, self._options, self._root = plan.cluster, plan.options, plan.workflow.root
         self._slurm, self._ledger = slurm, ledger
-
-    def check(self, plan: Plan) -> None:
-        """Each job was given a partition that fits."""
 
     def most_tasks(self, jobs: list[Job]) -> int:
         allowed = self._options.arrays and arrays.arrays_allowed(self._cluster, jobs[0].kind)
@@ -141,15 +137,6 @@ class SlurmSender:
         batch = script.order.batch
         if own := arrays.own_dependencies(batch, users_options(self._cluster, batch.kind.action)):
             self._slurm.set_dependencies(str(submission.job), own, submission.slurm_cluster)
-
-    def run_in_turn(self, jobs: Iterable[Job]) -> None:
-        """Slurm runs them."""
-
-    def wait(self, interval: float, look_seconds: float) -> None:
-        time.sleep(interval)
-
-    def close(self) -> Collection[str]:
-        return ()
 
     def _sbatch(self, script: Script, mode: str, seconds: float) -> Reply:
         arguments, options = [*script.order.arguments, mode], script.header.options

@@ -9,19 +9,21 @@ from msgspec import structs
 from rowpy.config.clusters import Cluster
 from rowpy.ledger.entries import JobResult, Submission
 from rowpy.ledger.store import Ledger
-from rowpy.schedulers.slurm.accounting import Causes, usage_of
+from rowpy.schedulers.base import Queue, Tracker
+from rowpy.schedulers.slurm.accounting import Causes, measure
 from rowpy.schedulers.slurm.client import Slurm
 from rowpy.schedulers.slurm.identity import JobList, token_of
 from rowpy.schedulers.slurm.logs import log_path
 from rowpy.state.activity import OpenJob
-from rowpy.state.job_state import Accounted, JobState
+from rowpy.state.job_state import JobState
+from rowpy.state.measured import Measured
 from rowpy.state.outcomes import JobFacts
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.support.processes import user_name
 from rowpy.workspace.notes import Note
 
 
-class SlurmTracker:
+class SlurmTracker(Tracker):
     log_path = staticmethod(log_path)
 
     def __init__(self, cluster: Cluster, root: str, ledger: Ledger) -> None:
@@ -73,17 +75,16 @@ class SlurmTracker:
             late = (e.task_id for e in queue if e.state == "PENDING" and token_of(e) in tokens)
             self.slurm.cancel(list(late), None)
 
-    def accounting(self, jobs: list[JobResult]) -> dict[tuple[str, str], Accounted]:
-        return usage_of(self.slurm, jobs)
+    def measure(self, jobs: list[JobResult]) -> list[Measured]:
+        return measure(self.slurm, self._cluster.name, jobs)
 
 
-class SlurmQueue:
+class SlurmQueue(Queue):
     """It asks once for each Slurm cluster that has jobs."""
 
     def __init__(
         self, slurm: Slurm, root: str, submissions: list[Submission], everyones: bool
     ) -> None:
-        self.error: str | None = None
         self._slurm, self._root, self._me = slurm, root, user_name(os.getuid())
         self._lists: dict[str | None, JobList] = {}
         self._asked: set[tuple[str, str | None]] = set()

@@ -1,10 +1,8 @@
-"""Each ended job's time and memory: from accounting where it has them, else from the record."""
+"""What an ended job used."""
 
 from msgspec import Struct
 
 from rowpy.ledger.entries import UNTOUCHED, JobResult
-from rowpy.state.job_state import Accounted
-from rowpy.tracking.context import Context
 
 
 class Measured(Struct, frozen=True):
@@ -16,7 +14,7 @@ class Measured(Struct, frozen=True):
     script_bytes: int | None = None
     """The peak memory of the job's script, with all that it starts itself."""
     task_bytes: int | None = None
-    """The peak memory of the largest process that srun started."""
+    """The peak memory of the largest process in a job step."""
     well_sampled: bool = False
     """Accounting looks at memory only now and then, so it can miss a short job's peak."""
 
@@ -39,17 +37,7 @@ class Measured(Struct, frozen=True):
         return max(shares) / 2**20 or None
 
 
-def measure(context: Context, jobs: list[JobResult]) -> list[Measured]:
-    here = [job for job in jobs if job.cluster == context.cluster.name]
-    accounted = context.scheduler.tracker.accounting(here)
-    return [_measured(job, accounted.get((job.token, job.job))) for job in jobs]
-
-
-def _measured(job: JobResult, used: Accounted | None) -> Measured:
-    if used:
-        peaks = used.script_bytes, used.task_bytes
-        cpu_seconds = used.cpu_seconds or job.cpu_seconds
-        return Measured(job, used.seconds, cpu_seconds, *peaks, used.well_sampled)
+def from_record(job: JobResult) -> Measured:
     if job.started is None or job.ended is None or "lost" in job.results:
         return Measured(job, None, job.cpu_seconds)
     return Measured(job, float(max(0, round(job.ended - job.started))), job.cpu_seconds)
