@@ -7,7 +7,6 @@ import msgspec
 import tomli_w
 
 from rowpy.config.durations import format_duration
-from rowpy.support.text import CONTROLS
 
 _TABLE_ARRAYS = ("action", "cluster", "partition")
 
@@ -56,4 +55,4 @@ def _value(value: Any) -> str:
         return "[" + ", ".join(map(_value, value)) + "]"
     text = tomli_w.dumps({"key": value}).removeprefix("key = ").removesuffix("\n")
     # TOML allows characters that could drive a terminal.
-    return re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
+    return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in text)

@@ -1,0 +1,70 @@
+"""An --array that the user writes would run each directory once for every index."""
+
+import pytest
+
+from rowpy import PlanError
+from rowpy.schedulers.slurm.directives import options_in
+from tests.scenarios.jobs.steps import action, attempts, hold, release, wait_for_start
+from tests.unit.planning.planner import Planned, site
+
+SPELLINGS = ["--array=0-2%1", "--array 0-2", "--ar=0-2", "-a0-2", "-a 0-2", "-Ha0-2", "-J x -a 0-2"]
+PRODUCTS = 'products = ["out"]'
+
+
+@pytest.mark.parametrize("line", SPELLINGS)
+def test_it_is_refused_wherever_it_is_written(line):
+    with pytest.raises(PlanError, match=r"submit_options\.site\.custom sets --array.*'work'"):
+        Planned(site(p=""), f'{PRODUCTS}; submit_options.site.custom = ["{line}"]')
+    with pytest.raises(PlanError, match="submit_options of cluster 'site' sets --array"):
+        Planned(site(f'submit_options = ["{line}"]', p=""), PRODUCTS)
+
+
+def test_sbatch_and_rowpy_agree_on_what_is_an_array(slurm_project):
+    slurm = slurm_project.slurm
+    for line in [*SPELLINGS, "-Ja0-2", "--comment=--array=0-2", "-Hs"]:
+        script = slurm_project.write("job.sh", f"#!/bin/sh\n#SBATCH {line}\ntrue\n")
+        job = slurm.run("sbatch", "--parsable", "--hold", script).strip()
+        assert ("ArrayJobId" in slurm.show_job(job)) == ("array" in options_in([line])), line
+
+
+def test_nothing_is_queued_and_the_throttle_that_the_error_names_works(slurm_project):
+    project = slurm_project
+    names = project.directories(3)
+    project.workflow(action("a", 'submit_options.sandbox.custom = ["--array=0-2%1"]'))
+    for command in (["submit", "--yes"], ["submit", "--dry-run"], ["run", "--yes"]):
+        refusal = project.run(*command, code=1).stderr
+        assert "submit -n N" in refusal and "update JobId=ID ArrayTaskThrottle=N" in refusal
+    assert not project.queue()
+
+    project.workflow(action("a"))
+    hold(project, "a", *names)
+    project.slurm.pause()
+    project.run("submit", "--yes")
+    array = project.queue()[0].id.partition("_")[0]
+    project.slurm.run("scontrol", "update", f"JobId={array}", "ArrayTaskThrottle=1")
+    project.slurm.resume()
+    wait_for_start(project, "a", "d0")
+    assert sorted(job.state for job in project.queue()) == ["PENDING", "PENDING", "RUNNING"]
+    release(project, "a", *names)
+    project.drain()
+    assert [attempts(project, "a", name) for name in names] == [[1]] * 3
+
+
+def test_an_action_with_no_products_runs_once_for_each_index(slurm_project):
+    slurm_project.workflow("""
+        [[action]]
+        name = "a"
+        command = "touch workspace/{directory}/$SLURM_ARRAY_TASK_ID"
+        submit_options.sandbox.custom = ["--array=0-2"]
+    """)
+    slurm_project.directories(["d"])
+    slurm_project.run("submit", "--yes")
+    slurm_project.drain()
+    assert sorted(path.name for path in (slurm_project.workspace / "d").iterdir()) == [*"012"]
+
+
+def test_it_is_no_mistake_where_there_is_no_slurm(project):
+    project.workflow(action("a", 'submit_options.none.custom = ["--array=0-2"]'))
+    project.directories(["d"])
+    project.run("submit", "--yes", "--cluster=none")
+    assert attempts(project, "a", "d") == [1]

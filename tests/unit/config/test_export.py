@@ -1,0 +1,136 @@
+"""What rowpy prints as TOML reads back, and its schemas agree with what it reads."""
+
+import json
+from pathlib import Path
+
+import pytest
+import tomli
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jsonschema import Draft7Validator, Draft202012Validator
+
+from rowpy.config.export import to_data, to_toml
+from rowpy.config.launchers import all_launchers
+from rowpy.config.schemas import FILE_TYPES, json_schema
+from rowpy.config.sites import all_clusters
+
+REPOSITORY = Path(__file__).parents[3]
+WORKFLOW = """
+[default.action]
+command = '''
+echo 'one' \\
+  "two" {directory}'''
+resources.walltime.per_submission = "36:00:00"
+submit_options."my site" = {partition = ["a", "b"], custom = ["--qos=long"]}
+
+[[action]]
+name = "first"
+group.include = [{all = [["/t", ">", 1.5], ["/pair", "!=", [1, "a"]]]}]
+retry = {attempts = 3, grace = 0}
+checkpoint = {}
+
+[[action]]
+name = "second"
+from = "first"
+needs.gpu_backends = ["nvidia"]
+"""
+TEXT = st.text() | st.text("'\"\\\n\r\t a\x1b")
+SCALARS = TEXT | st.integers() | st.floats(allow_nan=False) | st.booleans()
+VALUES = st.recursive(SCALARS, lambda x: st.lists(x) | st.dictionaries(TEXT, x), max_leaves=5)
+
+
+def complaints(file, text):
+    return [
+        e.message for e in Draft202012Validator(json_schema(file)).iter_errors(tomli.loads(text))
+    ]
+
+
+@settings(max_examples=200)
+@given(st.dictionaries(TEXT, VALUES))
+def test_any_table_reads_back_and_holds_no_control_characters(table):
+    text = to_toml(table)
+    assert tomli.loads(text) == table
+    assert text.replace("\n", "").replace("\t", "").isprintable()
+
+
+def test_shown_actions_are_a_workflow_with_the_same_actions(project, load):
+    actions = load(WORKFLOW).actions
+    shown = project.run("show", "actions").stdout
+    assert "command = '''\necho 'one' \\\n" in shown
+    assert "from" not in shown
+    assert load(shown).actions == actions
+    assert complaints("workflow", shown) == []
+
+
+def test_show_actions_takes_a_pattern_and_prints_names_or_json(project):
+    project.workflow(WORKFLOW)
+    assert project.run("show", "actions", "--short").lines == ["first", "second"]
+    [second] = json.loads(project.run("show", "actions", "-a", "s*", "--json").stdout)["actions"]
+    assert (second["name"], second["retry"]) == ("second", {"attempts": 3, "grace": "0s"})
+    assert project.run("show", "actions", "-a", "third").stdout == ""
+
+
+def test_all_clusters_are_shown_as_a_valid_file(home):
+    built_in, shown = all_clusters(), home.run("show", "cluster", "--all").stdout
+    home.clusters(shown)
+    assert all_clusters() == built_in * 2
+    assert complaints("clusters", shown) == []
+
+
+def test_all_launchers_are_shown_as_a_valid_file(home):
+    home.launchers('["my box".default]\n["my box"."a.b"]\nexecutable = "box"')
+    launchers, shown = all_launchers(), home.run("show", "launchers", "--all").stdout
+    home.launchers(shown)
+    assert all_launchers() == launchers
+    assert complaints("launchers", shown) == []
+
+
+@pytest.mark.parametrize("file", FILE_TYPES)
+def test_the_printed_schema_is_valid(project, file):
+    schema = json.loads(project.run("show", "schema", file).stdout)
+    Draft202012Validator.check_schema(schema)
+    assert schema == json_schema(file)
+
+
+@pytest.mark.parametrize(
+    ("file", "pattern"),
+    [
+        ("clusters", "clusters.d/*.toml"),
+        ("workflow", "examples/*/workflow.toml"),
+        ("workflow", "templates/starter.toml"),
+    ],
+)
+def test_the_shipped_files_meet_their_schemas(file, pattern):
+    found = {path: complaints(file, path.read_text("utf-8")) for path in REPOSITORY.glob(pattern)}
+    assert found
+    assert found == {path: [] for path in found}
+
+
+def test_editors_that_know_only_draft_7_accept_the_built_in_clusters(home):
+    schema = json_schema("clusters")
+    del schema["$schema"]
+    Draft7Validator(schema).validate(tomli.loads(to_toml({"cluster": to_data(all_clusters())})))
+
+
+def test_a_workflow_that_inherits_meets_the_schema():
+    assert complaints("workflow", WORKFLOW) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "prodcts = []",
+        'products = "a"',
+        "resources.threads_per_process = 0",
+        "resources.processes = {per_submission = 1, per_directory = 1}",
+        "resources.walltime = {}",
+        "resources.walltime.per_directory = 60",
+        'group.include = [{condition = ["/a", "=", 1]}]',
+        'group.include = [{condition = ["/a", "=="]}]',
+        'submit_options.site.acount = "a"',
+    ],
+)
+def test_the_schema_refuses_what_rowpy_refuses(refusal, line):
+    text = f'[[action]]\nname = "a"\ncommand = "run {{directory}}"\n{line}'
+    assert refusal(text)
+    assert len(complaints("workflow", text)) == 1
