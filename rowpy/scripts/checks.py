@@ -18,16 +18,19 @@ _MODULE_FUNCTIONS = {"module", "ml"}
 _VARIABLE = re.compile(r'\$\{\w+(?:\[.\])?\+"([^"]*)"\}')
 """How a placeholder stands in a script."""
 _SETS_E = re.compile(r"set\s(?:.*\s)?([-+])(?:\w*e\w*|\w*o\s+errexit)(?!\S)")
+_RUNS_A_SCRIPT = re.compile(r'(?:source|\.)\s|eval\s+"?(?:\$\(|`)')
+_TRAPS_ERRORS = re.compile(r"(?s)trap\s.*\sERR\b")
 _LONGEST_QUOTATION = 200
 
 
 class Checks:
-    """For one script."""
+    """Collects the pipes and functions of one script's setup and command, for its settings."""
 
     def __init__(self, action: str, strict: bool) -> None:
         self._action, self._strict = action, strict
         self._pipes: list[str] = []
         self._functions: list[str] = []
+        self._kills = False
         self.has_parts = False
         """Whether anything in the command can fail without the last line's status showing it."""
 
@@ -41,14 +44,17 @@ class Checks:
     def settings(self) -> Iterator[str]:
         if self._pipes:
             yield f"rowpy_pipes=({words(self._pipes)})"
+        if self._kills:
+            yield "rowpy_kills=1"
         if self._functions:
             yield f"rowpy_functions={quote(' '.join(self._functions))}"
 
     def _add_to(self, text: str, numbered: bool) -> str:
-        if not self._strict:
+        if not self._strict and ">(" not in text:
             return text
+        self._kills |= "kill" in text
         try:
-            text, pipes, functions = _checked(text, len(self._pipes), numbered)
+            text, pipes, functions = _checked(text, len(self._pipes), numbered, self._strict)
         except (ValueError, RecursionError):
             raise PlanError(
                 f"The command or setup of '{self._action}' is nested deeper than the limit of "
@@ -60,28 +66,32 @@ class Checks:
 
 
 @lru_cache(maxsize=256)  # every local job has a script of its own
-def _checked(text: str, first_number: int, numbered: bool) -> tuple[str, list[str], list[str]]:
-    insertions: list[tuple[int, str]] = []
+def _checked(
+    text: str, first_number: int, numbered: bool, strict: bool
+) -> tuple[str, list[str], list[str]]:
+    scopes = [_Scope(text, start, outline) for start, outline in outlines(text).items()]
     pipes: list[str] = []
     functions: list[str] = []
-    scopes = outlines(text)
-    for start, outline in scopes.items():
-        found, scope = Statements(outline), _Scope(text, start, outline)
+    for scope in scopes:
+        scope.await_writers()
+    for scope in scopes if strict else ():
+        found, start = scope.found, scope.start
         functions += (name for name in found.functions if name not in _MODULE_FUNCTIONS)
-        for pipe in found.pipes:
-            next_lines = "".join(scope.text[pipe.end : pipe.end + 400].split("\n")[:2])
-            if "PIPESTATUS" not in next_lines:  # else the user checks the parts
+        for pipe in filter(scope.may_wrap, found.pipes):
+            if "PIPESTATUS" not in scope.next_lines(pipe):  # else the user checks the parts
                 always = " always" if pipe.decides and not start else ""
                 scope.follow(pipe, f"rowpy_check_pipe {first_number + len(pipes)}{always}")
                 line = text.count("\n", 0, start + pipe.start) + 1
                 pipes.append(f"line {line}: " * numbered + _quotation(scope.text_of(pipe)))
-        scope.heed_set_e(found.commands)
-        scope.track_background(found)
-        insertions += ((start + place, insertion) for place, insertion in scope.insertions)
+        scope.heed_set_e()
+        scope.heed_scripts_and_traps()
+        scope.track_background()
         for test in (c for c in found.commands if scope.text.startswith("((", c.start)):
             # bash forgets inside a substitution here that the status is being tested.
-            inner = (s for s in scopes if test.start < s - start < test.end and text[s] != "<")
-            insertions += ((place, "rowpy_lenient=1; ") for place in inner)
+            for inner in scopes:
+                if test.start < inner.start - start < test.end and text[inner.start] != "<":
+                    inner.insertions.insert(0, (0, "rowpy_lenient=1; "))
+    insertions = ((s.start + place, insertion) for s in scopes for place, insertion in s.insertions)
     pieces, position = [], 0
     for place, insertion in sorted(insertions, key=lambda each: each[0]):
         pieces += [text[position:place], insertion]
@@ -93,37 +103,66 @@ class _Scope:
     """The whole text, or one substitution in it."""
 
     def __init__(self, text: str, start: int, outline: str) -> None:
+        self.start, self.found = start, Statements(outline)
         self.text, self._outline = text[start : start + len(outline)], outline
         self.insertions: list[tuple[int, str]] = []
+        self._background = {span.start for span in self.found.background}
         # In a substitution, bash 5.2 loses the first semicolon after a here-document.
         self._loses_semicolons = start > 0 and bool(re.search(r"(?<!<)<<(?!<)", self.text))
 
     def text_of(self, span: Span) -> str:
         return self.text[span.start : span.end]
 
-    def follow(self, span: Span, check: str) -> None:
+    def next_lines(self, span: Span) -> str:
+        return "".join(self.text[span.end : span.end + 400].split("\n")[:2])
+
+    def may_wrap(self, span: Span) -> bool:
+        """In the background, braces would put a subshell between `kill $!` and its program."""
+        if span.start not in self._background:
+            return True
+        return "wait" in self.text and not ("kill" in self.text and "$!" in self.next_lines(span))
+
+    def follow(self, span: Span, check: str, before: str = "") -> None:
+        """Put a command after a span, and maybe one before it. A later call nests inside."""
         ending = (span.end, f"; {check}; }}")
         if self._loses_semicolons:
             rest = self._outline[span.end :]
             gap = len(rest) - len(rest.lstrip())  # it holds the lines of any here-document
+            if before:
+                return
             if "\n" in rest[:gap]:
                 ending = (span.end + gap, f"\n{check}\n}}\n")
             elif "<<" not in self.text[self._outline.rfind("\n", 0, span.start) + 1 : span.end]:
                 ending = (span.end, f"\n{check}\n}}")
             else:
                 return
-        self.insertions += [(span.start, "{ "), ending]
+        self.insertions.append((span.start, f"{{ {before}"))
+        self.insertions.insert(0, ending)
 
-    def heed_set_e(self, commands: list[Span]) -> None:
+    def await_writers(self) -> None:
+        """Each >(...) inherits a pipe to `cat`, which so ends only when the last of them has."""
+        for span in filter(self.may_wrap, () if self._loses_semicolons else self.found.writers):
+            pid = f"rowpy_cat_{self.start + span.start}"
+            self.follow(span, f"}} 217> >(cat); rowpy_await_writers ${pid}", f"{{ {pid}=$!; ")
+
+    def heed_set_e(self) -> None:
         """After `set +e`, the user reads the statuses."""
+        commands = self.found.commands
         found = [(c, sets[1]) for c in commands if (sets := _SETS_E.match(self.text_of(c)))]
         for command, sign in found if any(sign == "+" for _, sign in found) else ():
             self.follow(command, "rowpy_lenient=1" if sign == "+" else "rowpy_lenient=")
 
-    def track_background(self, found: Statements) -> None:
-        waits = any(self.text_of(command) == "wait" for command in found.commands)
+    def heed_scripts_and_traps(self) -> None:
+        for command in filter(self.may_wrap, self.found.commands):
+            if _RUNS_A_SCRIPT.match(self.text_of(command)):
+                self.follow(command, "rowpy_after_script", "rowpy_before_script; ")
+            elif _TRAPS_ERRORS.match(self.text_of(command)):
+                self.follow(command, "rowpy_keep_trap")
+
+    def track_background(self) -> None:
+        waits = any(self.text_of(command) == "wait" for command in self.found.commands)
         if waits and "disown" not in self.text and not self._loses_semicolons:
-            self.insertions += ((place, " rowpy_started; ") for place in found.ampersands)
+            self.insertions += ((place, " rowpy_started; ") for place in self.found.ampersands)
 
 
 def _quotation(text: str) -> str:

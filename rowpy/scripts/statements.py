@@ -13,6 +13,7 @@ _CLOSERS = {"{": "}", "(": ")", "if": "fi"} | dict.fromkeys(
     ["for", "select", "while", "until"], "done"
 )
 _CARRIES_NO_STATUS = {*_CLOSERS.values(), "esac", "\n", ";", ";;"}
+_WRITES = re.compile(r"(?<![2&])>+(?![&>]|\s*/dev/)|\btee\b")
 _GIVES_UP = re.compile(r"\b(?:exit(?!\s+0\b)|false)\b")
 
 
@@ -34,9 +35,13 @@ class Statements:
         self.functions: list[str] = []
         self.commands: list[Span] = []
         """The simple ones."""
+        self.writers: list[Span] = []
+        """The pipelines that have a >(...), which can outlast them."""
+        self.background: list[Span] = []
+        """The pipelines that an & follows."""
         self.ampersands: list[int] = []
         """Where each & that starts a command in the background ends."""
-        self._outline, self._place = outline, 0
+        self._outline, self._place, self._has_writer = outline, 0, False
         self._tokens = list(_TOKEN.finditer(outline))
         self._last = len(self._tokens)
         while self._last and self._tokens[self._last - 1][0] in _CARRIES_NO_STATUS:
@@ -81,12 +86,15 @@ class Statements:
                 gives_up = _GIVES_UP.search(self._outline, alternative.start, alternative.end)
                 while before_and:
                     before_and.pop().decides = bool(gives_up)
-        if self._place >= self._last and self._next() != "&":  # the last line's status counts
-            for pipe in before_and:
-                pipe.decides = True
+        is_last = self._place >= self._last and self._next() != "&"
+        is_condition = bool({self._next(), self._next(1)} & {"then", "do"})
+        for pipe in before_and:  # the last line's status counts, and so does a file's content
+            writes = _WRITES.search(self._outline, pipe.start, pipe.end)
+            pipe.decides = is_last or bool(writes and not is_condition)
 
     def _pipeline(self) -> Pipe | None:
         inverted, first, parts = self._take("!"), self._place, 1
+        outer_has_writer, self._has_writer = self._has_writer, False
         if self._take("time"):
             self._take("-p")
         self._command()
@@ -94,9 +102,14 @@ class Statements:
             self._skip_newlines()
             self._command()
             parts += 1
-        if parts == 1 or inverted or self._next() == "&":
+        has_writer, self._has_writer = self._has_writer, outer_has_writer
+        if self._place == first:
             return None
         span = self._span_from(first)
+        self.background += [span] if self._next() == "&" else []
+        self.writers += [span] if has_writer and self._tokens[first][0] != "exec" else []
+        if parts == 1 or inverted:
+            return None
         self.pipes.append(Pipe(span.start, span.end))
         return self.pipes[-1]
 
@@ -149,6 +162,7 @@ class Statements:
         while (token := self._next()) not in _ENDS_A_COMMAND and token != until:
             self._place += 1
             if token == "(" and self._next(-2)[-1] in "<>":  # a process substitution
+                self._has_writer |= self._next(-2)[-1] == ">"
                 self._statements([")"])
                 self._take(")")
             elif token == "(":  # an array, or a pattern such as @(a|b)

@@ -117,7 +117,7 @@ def _was_moved(context: Context, submission: Submission) -> bool:
 
 
 def _warn_if_moved(context: Context, found: list[JobFacts]) -> None:
-    if moved := [job for job in found if job.moved and job.record is None]:
+    if moved := [job for job in found if job.moved and (job.live or job.record is None)]:
         waiting = any(job.live for job in moved)
         context.feedback.warn(
             f"The project was moved from {moved[0].submission.root}, where "

@@ -4,6 +4,7 @@ In that order, whatever a job that is known to have ended wrote is on the disk w
 """
 
 import os
+import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -111,8 +112,10 @@ def rescan(context: Context, scope: Scope) -> State:
     if found is not None and not suspects:
         return found
     activity = found.activity if found else read_jobs(context)
-    check = replace(_check(context, []), trust=True, suspects=suspects, rescan=True)
-    index = _load(context, check, activity, lambda _: set())
+    check = replace(
+        _check(context, []), trust=True, suspects=dict.fromkeys(suspects, 0), rescan=True
+    )
+    index = _load(context, check, activity, lambda _: {})
     _take_in_notes(context, index, activity, read_all=False)
     return State(context.workflow, index, activity, index.rows_of(suspects) or index.everything)
 
@@ -124,7 +127,7 @@ def _whole_index(
     trust: bool,
     suspects: Collection[str],
 ) -> Index:
-    def worked_on_since(generation: int) -> set[str]:
+    def worked_on_since(generation: int) -> dict[str, int]:
         try:
             entries = context.ledger.history.between(generation, activity.generation)
         except LedgerError:
@@ -132,14 +135,22 @@ def _whole_index(
                 raise
             entries = []  # every directory is checked anyway
         begun = (j.result for j in activity.jobs if (j.facts and j.facts.record) or not j.live)
-        return {name for entry in (*entries, *begun) for name in entry.directories}
+        now = int(time.time())
+        return {
+            name: int(getattr(entry, "ended", None) or now)
+            for entry in (*entries, *begun)
+            for name in entry.directories
+        }
 
-    check = replace(_check(context, pointers), trust=trust, suspects=suspects)
+    check = replace(_check(context, pointers), trust=trust, suspects=dict.fromkeys(suspects, 0))
     return _load(context, check, activity, worked_on_since)
 
 
 def _load(
-    context: Context, check: Check, activity: Activity, worked_on_since: Callable[[int], set[str]]
+    context: Context,
+    check: Check,
+    activity: Activity,
+    worked_on_since: Callable[[int], dict[str, int]],
 ) -> Index:
     with suppress(OSError):  # a user who cannot write works from the disk
         context.workflow.make_state_folder()

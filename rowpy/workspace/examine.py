@@ -1,6 +1,7 @@
 """Compares directories with their stamps, and reads again the ones that changed."""
 
 import os
+import time
 from array import array
 from collections.abc import Sequence
 from functools import reduce
@@ -12,11 +13,11 @@ from rowpy.config.conditions import follow, split_pointer
 from rowpy.support.errors import WorkspaceError
 from rowpy.workspace.products import ProductFinder
 
-UNSETTLED, MISSING, SUSPECT = 0, 1, 2
-"""Stamps. An unsettled path could change again without its times changing, so it is always read.
-
-The listing of a suspect directory may be out of date, so its products are also asked for by name.
-"""
+UNSETTLED, MISSING = 0, 1
+"""Stamps. An unsettled path could change again without its times changing, so it is always read."""
+SUSPECT = range(2, 1 << 33)
+"""These stamps are times. Until then the listing of the directory may be out of date, so it is
+always read, and its products are also asked for by name."""
 
 
 class VanishedError(WorkspaceError):
@@ -92,10 +93,10 @@ class Examiner(Struct):
         reading.stamps = [UNSETTLED if link else s for s, (_, link) in zip(reading.stamps, found)]
         present = [bits for bits, _ in found]
         for place, row in enumerate(reading.rows):
-            if self.folder_stamps[row] == SUSPECT:
+            if (until := self.folder_stamps[row]) in SUSPECT:
                 afresh = self.finder.find_afresh(self.names[row], present[place])
-                if afresh != present[place]:
-                    present[place], reading.stamps[place] = afresh, SUSPECT
+                if afresh != present[place] or until > time.time():
+                    present[place], reading.stamps[place] = afresh, until
         anywhere, nowhere = reduce(or_, present, 0), bytes(len(present))
         reading.columns = [
             bytes([bits >> number & 1 for bits in present]) if anywhere >> number & 1 else nowhere

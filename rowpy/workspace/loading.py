@@ -29,12 +29,16 @@ SETTLING_NANOSECONDS = 2_000_000_000
 def index_of(check: Check, names: Collection[str]) -> Index:
     """An index of a few directories, straight from the disk."""
     index = _empty(check)
-    _refresh(index, structs.replace(check, trust=False, suspects=names), time.time_ns(), names)
+    check = structs.replace(check, trust=False, suspects=dict.fromkeys(names, 0))
+    _refresh(index, check, time.time_ns(), names)
     return index
 
 
 def load_index(
-    check: Check, state_folder: str, generation: int, worked_on_since: Callable[[int], set[str]]
+    check: Check,
+    state_folder: str,
+    generation: int,
+    worked_on_since: Callable[[int], dict[str, int]],
 ) -> Index:
     """The index of the whole workspace. `generation` is the ledger's, read before this call."""
     folder = f"{state_folder}/index"
@@ -47,7 +51,7 @@ def load_index(
         try:
             own = check
             if index.count and not check.rescan:
-                suspects = {*check.suspects, *worked_on_since(index.header.generation)}
+                suspects = {**check.suspects, **worked_on_since(index.header.generation)}
                 own = structs.replace(check, suspects=suspects)
             _refresh(index, own, now, None)
             if not check.rescan:

@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -16,6 +16,8 @@ from rowpy.workspace.names import directories_among, list_directories
 from rowpy.workspace.products import ProductFinder
 from rowpy.workspace.spread import spread
 
+STALE_LISTING_SECONDS = 90
+"""NFS keeps a folder's listing for up to a minute by default."""
 SPARE_POINTERS = 8
 """Columns kept beyond those wanted now, so that a repeated --value or --where is fast."""
 
@@ -32,8 +34,8 @@ class Check(Struct, frozen=True):
     feedback: Feedback
     trust: bool = False
     """Look only at new directories and at the suspects."""
-    suspects: Collection[str] = ()
-    """Directories that a job may just have changed."""
+    suspects: Mapping[str, int] = {}
+    """Directories that may just have changed, each with when a job last worked there, or 0."""
     rescan: bool = False
     """List the suspects' products (everyone's, if there are none), whatever the stamps say."""
 
@@ -59,7 +61,8 @@ class Refresh:
         if new_products or rescan_all:
             folder_stamps = _unsettled(index.count)
         for row in bits.members(index.rows_of(check.suspects)):
-            folder_stamps[row] = SUSPECT
+            until = check.suspects[index.names[row]] + STALE_LISTING_SECONDS
+            folder_stamps[row] = max(until, folder_stamps[row] * (folder_stamps[row] in SUSPECT))
         if new_pointers:
             value_stamps = _unsettled(index.count)
         skip_values = rescan_all and not (added or new_pointers)

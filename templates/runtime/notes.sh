@@ -159,6 +159,9 @@ rowpy_release_whole_group() {
 
 rowpy_release_made() { # ITEM...: one command for all has failed, so the products have to tell
     local item product path made=() newest='' blamed=''
+    local to_variable='> *"?[^ ]*\$[^/ ]*( |$)'
+    # Commands that ran side by side leave no sign of which one failed.
+    [[ $rowpy_failed_line != *'in the background'* ]] || return 0
     for item in "$@"; do
         if rowpy_has_made "$item"; then made+=("$item"); fi
     done
@@ -166,6 +169,7 @@ rowpy_release_made() { # ITEM...: one command for all has failed, so the product
     for product in "${rowpy_products[@]}"; do
         [[ $rowpy_failed_line != *[\>\|]*"${product##*/}"* ]] || blamed=$product
     done
+    [[ $blamed || ! $rowpy_failed_line =~ $to_variable ]] || blamed=$product
     if [[ $blamed ]]; then
         for item in "$@"; do
             path=$rowpy_folder/${rowpy_directories[item]}/$blamed
@@ -176,7 +180,8 @@ rowpy_release_made() { # ITEM...: one command for all has failed, so the product
             [[ $path -ot $newest ]] || unset 'made[item]'
         done
     fi
-    rowpy_release "${made[@]}"
+    # If all look finished, nothing shows which of them is not.
+    ((${#made[@]} == $#)) || rowpy_release "${made[@]}"
 }
 
 rowpy_has_made() { # ITEM: it has its products, and none is only what an earlier failure left

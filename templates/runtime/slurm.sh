@@ -6,6 +6,7 @@ source "$rowpy_runtime/job.sh"
 
 rowpy_array=''     # this job is a task of an array that rowpy made
 rowpy_uses_srun='' # the plan knows it. Otherwise bin/srun finds out.
+rowpy_long_work=60 # seconds
 rowpy_path_prefix=''
 
 rowpy_arrive() {
@@ -50,7 +51,7 @@ rowpy_after_command() { # was the command told to stop, although this shell has 
     [[ ! $rowpy_woken ]] || command -p sleep 1
     # Where the user's own warning is TERM, only that CONT shows that the job is really ending.
     [[ $rowpy_relay != TERM || ! $rowpy_woken || ! $rowpy_signal ]] || rowpy_stop TERM
-    [[ ! $rowpy_signal ]] && [[ $rowpy_uses_srun || -e $ROWPY_SRUN_FLAG ]] || return 0
+    [[ ! $rowpy_signal ]] && rowpy_may_have_steps || return 0
     # A preemption with GraceTime signals the job's steps alone.
     case $(rowpy_patiently rowpy_show_job) in
     *' PreemptTime='[0-9]*) rowpy_stop preempted ;;
@@ -58,6 +59,12 @@ rowpy_after_command() { # was the command told to stop, although this shell has 
         rowpy_stop TERM # the steps can have their TERM well before this shell
         ;;
     esac
+}
+
+rowpy_may_have_steps() { # a script can call srun unseen, and after long work one question is cheap
+    local began=$rowpy_now
+    rowpy_read_clock
+    [[ $rowpy_uses_srun || -e $ROWPY_SRUN_FLAG ]] || ((rowpy_now - began >= rowpy_long_work))
 }
 
 rowpy_show_job() {
@@ -106,7 +113,7 @@ rowpy_share_memory() { # each step would claim all of a node's, and so they woul
 rowpy_launch_step() { # DIRECTORY
     local rowpy_settings
     rowpy_settings=$(declare -p rowpy_checkpoint rowpy_relay rowpy_umask rowpy_in_setup \
-        rowpy_failure rowpy_pipes rowpy_functions)
+        rowpy_failure rowpy_pipes rowpy_functions rowpy_kills rowpy_users_trap)
     export -f rowpy_command
     export SHELLOPTS BASHOPTS
     "${rowpy_step[@]}" bash "$rowpy_runtime/step.sh" "$rowpy_settings" "$1"

@@ -3,66 +3,119 @@
 #
 # bash runs an ERR trap just where `set -e` would exit. Unlike `set -e`, a trap can pass over the
 # failures inside sourced scripts, and can report one from a subshell whose status nobody reads. The
-# report is a line in the file $rowpy_failure.
+# report is a line in the file $rowpy_failure. A function that has to pass on a status that is no
+# failure ends with `return "$rowpy_excused"`, which the trap knows by its text.
 
 rowpy_pipes=()     # the text of each pipe that calls rowpy_check_pipe
 rowpy_functions='' # those that the setup and the command define, each between spaces
-rowpy_lenient=1 rowpy_failure='' rowpy_failed_line='' rowpy_part='' rowpy_in_step=''
+rowpy_kills=''     # they call `kill`, so a helper that a signal ends has not failed
+rowpy_lenient=1 rowpy_failure='' rowpy_failed_line='' rowpy_part='' rowpy_in_step='' rowpy_shell=''
 rowpy_background='' # the commands started with & that nothing has waited for
+rowpy_users_trap='' rowpy_script_call='' rowpy_script_ran=''
 
 rowpy_strict() {
     rowpy_lenient='' rowpy_first_line=${BASH_LINENO[0]} rowpy_depth=$BASH_SUBSHELL
     rowpy_shell=${BASHPID:-$$}
     set -E
-    trap 'rowpy_on_error "$?" "$LINENO" "$BASH_COMMAND" "$_"' ERR
+    rowpy_trap_errors
     # shellcheck disable=SC2317,SC2329 # the user's code calls it
     wait() { rowpy_wait_and_check "$@"; }
     # shellcheck disable=SC2163 # `set -a` would hand it to every script that the command starts
     export -fn wait
 }
 
+rowpy_trap_errors() {
+    trap 'rowpy_on_error "$?" "$LINENO" "$BASH_COMMAND" "${PIPESTATUS[*]}"' ERR
+}
+
+rowpy_keep_trap() { # follows whatever may set an ERR trap. rowpy_on_error then runs that one too.
+    local rowpy_trap rowpy_words
+    [[ $rowpy_shell ]] || return 0
+    rowpy_trap=$(trap -p ERR)
+    [[ $rowpy_trap != *rowpy_on_error* ]] || return 0
+    eval "rowpy_words=($rowpy_trap)"
+    rowpy_users_trap=${rowpy_words[2]-}
+    rowpy_trap_errors
+}
+
 rowpy_end_strict() {
-    rowpy_lenient=1
+    rowpy_lenient=1 rowpy_shell=''
+    trap - ERR
     set +E
-    [[ $(trap -p ERR) != *rowpy_on_error* ]] || trap - ERR
     unset -f wait
 }
 
-rowpy_on_error() { # CODE LINE TEXT LAST_ARGUMENT
+rowpy_on_error() { # CODE LINE TEXT PIPESTATUS
     local code=$1 line=$(($2 - rowpy_first_line)) text=${rowpy_part:-$3} part=$rowpy_part
     rowpy_part=''
-    if [[ $rowpy_lenient ]] || ! rowpy_is_in_own_code || rowpy_is_inside_source "$3" "$4"; then
-        return 0
+    if [[ $rowpy_lenient$rowpy_script_ran ]] || ! rowpy_is_in_own_code; then return 0; fi
+    # shellcheck disable=SC2016
+    [[ $text != 'return "$rowpy_excused"' && $rowpy_script_call != "$BASH_SUBSHELL "* ]] || return 0
+    [[ $code != 141 || $part || $4 != ?*[!0-9]0 ]] || return 0 # the user's pipefail, with `head`
+    if ((BASH_SUBSHELL > rowpy_depth)) && rowpy_was_dismissed "$code"; then exit "$code"; fi
+    if [[ ${text#\\} == return* ]]; then # bash names the last line of the function that failed
+        text='a function'
+        [[ ! -r $0 || $rowpy_in_step ]] || text=$(command -p sed -n "$2p" "$0")
+    elif [[ ! $part && $4 == *[!0-9]* ]]; then
+        text="a pipe with $text" # bash names just one part, and maybe the wrong one
     fi
-    if ((BASH_SUBSHELL > rowpy_depth)); then
-        # A closed pipe or a `kill` has ended a helper. If that matters, its parent fails too.
-        case $code in 130 | 141 | 143) exit "$code" ;; esac
-    elif [[ ! $part$rowpy_in_setup$rowpy_in_step ]] && ((line > 0)); then
-        text="line $line: $text"
+    if ((BASH_SUBSHELL == rowpy_depth)); then
+        [[ $part$rowpy_in_setup$rowpy_in_step ]] || ((line <= 0)) || text="line $line: $text"
     fi
     # With no way to report it, a subshell has to stop the command's shell instead.
     rowpy_save_failure "$text" || ((BASH_SUBSHELL == rowpy_depth)) || kill -TERM "$rowpy_shell"
+    ((BASH_SUBSHELL > rowpy_depth)) || rowpy_return "$code" || eval "$rowpy_users_trap"
     if [[ $rowpy_in_setup ]] && ((BASH_SUBSHELL == rowpy_depth)); then rowpy_exit 1; fi
     exit "$code"
 }
 
+rowpy_was_dismissed() { # CODE: a closed pipe or the user's `kill` has ended a helper
+    [[ $1 == 141 ]] || [[ $rowpy_kills && ($1 == 130 || $1 == 143) ]]
+}
+
 rowpy_is_in_own_code() { # and not in a sourced script, or in a function such as `module`
-    local own=" rowpy_probe rowpy_check_pipe rowpy_wait_and_check wait main $rowpy_functions " name
+    local own=" rowpy_probe rowpy_check_pipe rowpy_after_script rowpy_wait_and_check wait main " name
+    own+="$rowpy_functions "
     for name in "${FUNCNAME[@]:2}"; do
         [[ $name != rowpy_command ]] || return 0
         [[ $own == *" $name "* ]] || return 1
     done
 }
 
-rowpy_is_inside_source() { # TEXT FILE
-    # `source` has the status of whatever its script did last, such as a test. That is a verdict
-    # only if the script is missing, or is one that returns statuses on purpose.
-    [[ $1 == 'source '* || $1 == '. '* ]] && [[ -f $2 && -r $2 ]] &&
-        ! command -p grep -q 'return  *[1-9$]' "$2"
+rowpy_before_script() { # `source`, or `eval "$(...)"`, is about to run someone else's code
+    set -T
+    trap 'rowpy_watch_script "$BASH_COMMAND" "$_"' DEBUG
+} 2>/dev/null
+
+rowpy_watch_script() { # COMMAND LAST_ARGUMENT: the second keeps $_ as it was
+    local place="$BASH_SUBSHELL $1"
+    [[ $1 != rowpy_* && ${FUNCNAME[1]-} != rowpy_[!c]* ]] || return 0
+    [[ $place != "${rowpy_script_call:=$place}" && $rowpy_script_call == "$BASH_SUBSHELL "* ]] ||
+        return 0
+    rowpy_script_ran="${FUNCNAME[1]-} ${1#\\}"
+} 2>/dev/null
+
+rowpy_after_script() {
+    local rowpy_status=$? rowpy_excused rowpy_call=${rowpy_script_call#* } rowpy_last=$rowpy_script_ran
+    trap - DEBUG
+    set +T
+    rowpy_script_call='' rowpy_script_ran='' rowpy_excused=$rowpy_status
+    rowpy_keep_trap
+    # A script has the status of whatever it did last, such as a test. Only `return` means it.
+    [[ $rowpy_call == eval* || ! $rowpy_last || $rowpy_last == 'source return'* ]] ||
+        return "$rowpy_excused"
+    rowpy_probe "$rowpy_status" "$rowpy_call"
+    return "$rowpy_status"
+}
+
+rowpy_await_writers() { # PID: it ends once every >(...) of a command has ended. Keeps the status.
+    local rowpy_excused=$?
+    while kill -0 "$1" 2>/dev/null; do command -p sleep 0.02; done
+    return "$rowpy_excused"
 }
 
 rowpy_check_pipe() { # NUMBER [always]: follows a pipe, and keeps its status
-    local rowpy_status=$? rowpy_parts=("${PIPESTATUS[@]}") rowpy_each
+    local rowpy_status=$? rowpy_parts=("${PIPESTATUS[@]}") rowpy_each rowpy_excused=141
     for rowpy_each in "${rowpy_parts[@]:0:${#rowpy_parts[@]}-1}"; do
         # 141 is SIGPIPE: a later part had read enough, as `head` does.
         case $rowpy_each in 0 | 141) continue ;; esac
@@ -70,6 +123,7 @@ rowpy_check_pipe() { # NUMBER [always]: follows a pipe, and keeps its status
         [[ ! ${2-} ]] || rowpy_on_error "$rowpy_each" 0 '' ''
         rowpy_probe "$rowpy_each" "${rowpy_pipes[$1]}"
     done
+    ((rowpy_status != 141)) || return "$rowpy_excused"
     return "$rowpy_status"
 }
 
@@ -78,7 +132,7 @@ rowpy_started() { # follows an &, because a bare `wait` drops the statuses
 }
 
 rowpy_wait_and_check() { # [ID...]
-    local rowpy_status rowpy_each IFS=$' \t\n'
+    local rowpy_status rowpy_excused rowpy_each IFS=$' \t\n'
     (($#)) || for rowpy_each in $rowpy_background; do
         [[ $rowpy_each == "$BASH_SUBSHELL":* ]] || continue
         rowpy_status=0
@@ -87,18 +141,19 @@ rowpy_wait_and_check() { # [ID...]
             return "$rowpy_status" # a trap has cut the wait short
         fi
         rowpy_background=${rowpy_background/ $rowpy_each /}
-        case $rowpy_status in
-        0 | 130 | 141 | 143) ;;
-        *) rowpy_probe "$rowpy_status" 'a command in the background' ;;
-        esac
+        rowpy_was_dismissed "$rowpy_status" ||
+            rowpy_probe "$rowpy_status" 'a command in the background'
     done
     for rowpy_each in "$@"; do # these statuses are the user's to read, and -n may take any
         rowpy_background=${rowpy_background/ $BASH_SUBSHELL:$rowpy_each /}
         [[ $rowpy_each != [-%]* ]] || rowpy_background=''
     done
     builtin wait "$@" && return 0
-    rowpy_status=$?
-    rowpy_was_warned "$rowpy_status" || rowpy_probe "$rowpy_status" 'a command in the background'
+    rowpy_status=$? rowpy_excused=$?
+    if rowpy_was_warned "$rowpy_status" || rowpy_was_dismissed "$rowpy_status"; then
+        return "$rowpy_excused"
+    fi
+    rowpy_probe "$rowpy_status" 'a command in the background'
     return "$rowpy_status"
 }
 

@@ -87,6 +87,9 @@ class Causes:
         by_task = {token: rows.by_task(submission) for token, submission in submissions.items()}
         for job in jobs:
             job.state = by_task[job.submission.token].get(job.index)
+            start = job.record.start if job.record and job.record.restarted else None
+            if start and job.state and 0 < (job.state.ended or 0) <= start.time:
+                job.state = None  # the row is about the run before a requeue
 
 
 def measure(slurm: Slurm, cluster: str, jobs: list[JobResult]) -> list[Measured]:

@@ -41,7 +41,7 @@ def users_signal(cluster: Cluster, action: Action) -> str | None:
 
 
 def uses_srun(kind: JobKind) -> bool:
-    in_command = _CALLS_SRUN.search(command_of(kind.action).text)
+    in_command = re.search(r"\bsrun\b", command_of(kind.action).text)
     return bool(kind.action.group.parallel or in_command or any(map(_is_srun, kind.launchers)))
 
 

@@ -1,6 +1,8 @@
 """Jobs that Slurm stops without telling their shell, and shells that die before their command."""
 
 import json
+import shutil
+import time
 
 import psutil
 import pytest
@@ -11,6 +13,7 @@ from tests.support.project import SlurmProject
 from tests.support.sandbox import temporary_sandbox
 from tests.support.status import Counts
 from tests.support.sweep import FAIL, Sweep
+from tests.support.waiting import wait_until
 
 # On d0 its first attempt writes half a product and waits. Its second argument is its trap for TERM.
 PROGRAM = """\
@@ -24,6 +27,8 @@ WAYS = {
     "saves": ("bash program {directory} 'exit 0'", 'launchers = ["mpi"]'),
     "dies": ("srun bash program {directory} -", ""),
     "wrapped": ("sh wrapper {directory} 'exit 0'", ""),
+    "path": ("$(command -pv srun) bash program {directory} 'exit 0'", ""),
+    "hidden": ("sh hider {directory} 'exit 0'", "submit_options.sandbox.setup='rowpy_long_work=0'"),
     "packed": ("bash program {directory} 'exit 0'", "group.parallel = true"),
 }
 
@@ -39,6 +44,7 @@ def test_a_preemption_with_grace_time(mode):
         slurm.run("scontrol", "reconfigure")
         project.write("program", PROGRAM)
         project.write("wrapper", 'srun bash program "$@"')
+        project.write("hider", f'{shutil.which("srun")} bash program "$@"')
         retry = "retry.attempts = 2"
         project.workflow(
             "".join(action(n, keys, retry, command=c, size=2) for n, (c, keys) in WAYS.items())
@@ -120,3 +126,19 @@ def test_what_a_local_job_leaves_running_ends_with_it(project, verb):
     pids = [int(pid) for pid in project.read("pids").split() if psutil.pid_exists(int(pid))]
     assert not any(is_alive(psutil.Process(pid)) for pid in pids)
     assert project.read("workspace/d0/c") == "late\n"
+
+
+def test_accountings_row_for_the_run_before_a_requeue_blames_nothing(slurm_project):
+    project, sweep = slurm_project, Sweep(slurm_project, 1)
+    sweep.behave(
+        "d0", '[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 60; }'
+    )
+    sweep.submit()
+    wait_until(lambda: sweep.runs() and [job.state for job in project.queue()] == ["PENDING"])
+    time.sleep(1)  # accounting counts whole seconds
+    project.slurm.run("scontrol", "update", f"JobId={project.queue()[0].id}", "StartTime=now")
+    project.drain()
+    project.wrap("squeue", "")
+    project.wrap("sacct", '"$REAL" "$@" --state=RQ | sed s/REQUEUED/PREEMPTED/ | tee said')
+    assert sweep.counts() == Counts(completed=1)
+    assert "PREEMPTED" in project.read("said")

@@ -34,6 +34,16 @@ FAILING = {
     "source refuses.sh\ntouch OUT": "source refuses.sh",
     "set +e; false; set -e\ncat missing | cat\ntouch OUT": "cat missing | cat",
     "touch OUT\n[ -f missing ] && echo found": None,
+    "cat missing | gzip > OUT &\nwait": "cat missing | gzip",
+    "cat missing | gzip > OUT & pid=$!\nwait $pid": "cat missing | gzip",
+    "cat missing | gzip > OUT && echo ok\necho more": "cat missing | gzip",
+    "trap 'echo oh' ERR\ncat missing\ntouch OUT": "cat missing",
+    "source traps.sh\ncat missing\ntouch OUT": "cat missing",
+    "sh -c 'k\"\"ill $$' &\nwait\ntouch OUT": "in the background",
+    "echo > >(sleep 1.5; cat missing > OUT)\ntrue": "cat missing",
+    "f() { true | false && echo; }\nf\ntouch OUT": "f",
+    'eval "$(echo true; echo false)"\ntouch OUT': "eval",
+    "source <(missing hook)\ntouch OUT": "missing hook",
 }
 # Each must leave exactly "ok" in the product.
 SUCCEEDING = [
@@ -55,16 +65,27 @@ SUCCEEDING = [
     "false & wait $! || true; (true & wait); wait\necho ok > OUT",
     "a=(x y); shopt -s extglob\necho 'a | b' \"c | d\" e\\|f >| OUT # g | h\necho ok > OUT",
     "[[ a =~ a|b ]]; ((1 | 2)); for x in 1; do echo | cat; continue; done; echo ok > OUT",
+    "sleep 600 | cat & m=$!\nkill $m\necho ok > OUT; echo | cat & wait $!",
+    "sleep 600 & m=$!; sleep 0.2; kill $m; wait $m\necho ok > OUT",
+    "set -o pipefail\nseq 900000 | head -n 1\necho ok > OUT",
+    "echo ok > >(sleep 1.5; cat > OUT)",
+    "echo OK | tee >(sleep 1.5; tr OK ok > OUT) | cat; true",
+    "if cat missing | cat > OUT && true; then echo ok > OUT; fi",
+    "source ends-in-a-test.sh x\nsource <(cat ends-in-a-test.sh)\necho ok > OUT",
+    "f() { . ./could-refuse.sh; }\nf\necho ok > OUT",
+    'eval "$(cat activate.sh)"\necho $ACTIVE > OUT',
     "x=$(cat <<END | tr O o\nOk\nEND\n)\necho $x > OUT",
 ]
 MODULE = "module() { false; cat missing | cat; true; }"
 
 
 def lay_out(project, commands, *keys):
-    project.write("activate.sh", "false\ncat missing | cat\nACTIVE=ok\n")
+    project.write("activate.sh", "false\ncat missing | cat\nx=$(false)\nACTIVE=ok\n")
+    project.write("could-refuse.sh", "no() { return 1; }\nno && return 1\n")
+    project.write("traps.sh", "trap 'echo oh' ERR\n")
     project.write("ends-in-a-test.sh", '[ -n "$UNSET" ] && echo set\n')
     project.write("refuses.sh", "echo no such environment; return 1\n")
-    project.write("profile", MODULE)
+    project.write("profile", MODULE + "\nrefuse() { \\return 1; }")
     project.env["BASH_ENV"] = project.root / "profile"
     product = "workspace/{directory}/$ACTION_NAME"
     project.workflow(
@@ -106,6 +127,19 @@ def test_the_line_is_numbered_and_the_rest_does_not_run(project):
     assert project.having("a0") == []
 
 
+def test_the_users_trap_for_errors_still_runs(project):
+    setup = "submit_options.none.setup = \"trap 'echo code $? > trapped' ERR\""
+    lay_out(project, ["sh -c 'exit 7'\ntouch OUT"], setup)
+    project.run("submit", "--cluster=none", code=1)
+    assert (project.read("trapped"), project.having("a0")) == ("code 7\n", [])
+
+
+def test_without_strict_a_job_still_waits_for_what_writes_its_product(project):
+    lay_out(project, ["echo ok > >(sleep 1.5; cat > OUT)"], "strict = false")
+    project.run("submit", "--cluster=none")
+    assert project.read("workspace/d0/a0") == "ok\n"
+
+
 def test_without_strict_only_the_last_line_counts(project):
     setup = 'submit_options.none.setup = "false\\ntrue"'
     lay_out(project, ["false\nfalse | tee OUT", "touch OUT\nfalse"], "strict = false", setup)
@@ -121,6 +155,7 @@ def test_without_strict_only_the_last_line_counts(project):
         ('eval "$(missing hook)"\nexport A=1', "setup: missing hook"),
         ("cat missing | cat\nexport A=1", "setup: cat missing | cat"),
         ("trap 'echo bye' EXIT\nfalse\ntrue", "setup: false"),
+        ("refuse on purpose\nexport A=1", "setup: refuse on purpose"),
         ("set -e\nexit 4", "setup"),
         ("[ -f missing ] && true", "setup"),
         (f"{MODULE}\nmodule load x\nsource activate.sh\n. ends-in-a-test.sh\necho $UNSET", None),
@@ -141,14 +176,23 @@ def test_a_function_of_the_setup_is_checked_in_the_command(project):
     assert "cat missing | gzip" in project.run("submit", "--cluster=none", code=1).stderr
 
 
-def test_one_command_for_all_does_not_complete_the_file_that_a_failing_line_made(project):
-    command = "for d in {directories}; do sleep 1.1; cat workspace/$d/in > workspace/$d/a; done"
+@pytest.mark.parametrize(
+    ("body", "completed"),
+    [
+        ("cat $d/in > $d/a;", ["d0"]),
+        ("f=$d/a; cat $d/in | gzip > $f;", ["d0"]),
+        ("f=$d/a; cat $d/in > $f &", []),
+        ("sh -c 'touch $1/a; [ $1 != d2 ]' - $d;", []),
+    ],
+)
+def test_one_command_for_all_does_not_complete_the_member_that_failed(project, body, completed):
+    command = f"cd workspace; for d in {{directories}}; do sleep 0.1; {body} done; wait"
     project.workflow(action("a", command=command, size=0))
     project.directories(3)
     project.write("workspace/d0/in")
     project.run("submit", "--cluster=none", code=1)
-    assert project.having("a") == ["d0", "d1"]
-    assert project.run("show", "directories", "-aa", "--completed", "--short").lines == ["d0"]
+    assert project.having("a")[:2] == ["d0", "d1"]
+    assert project.run("show", "directories", "-aa", "--completed", "--short").lines == completed
 
 
 # Places for a piece of bash, and whether its status is tested there.
