@@ -6,13 +6,16 @@ project for a look afterwards. `-m "not slurm"` leaves out the tests that need a
 
 import os
 import shutil
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import rowpy
 from tests.support.project import Project, SlurmProject
 from tests.support.sandbox import SandboxError, temporary_sandbox
 from tests.support.sandbox_config import OTHER_USER
+from tests.support.small_workflow import make_sweep
 
 _SLURM_FIXTURES = {"slurm", "slurm_without_accounting"}
 
@@ -32,6 +35,33 @@ def project():
     """An empty Project, with no Slurm."""
     with Project() as project:
         yield project
+
+
+@pytest.fixture
+def home(project, monkeypatch):
+    """The project, with its variables in force in this process."""
+    monkeypatch.setattr(os, "environ", project.env)
+    return project
+
+
+@pytest.fixture
+def sweep(project):
+    """A Project with the small workflow."""
+    return make_sweep(project)
+
+
+@pytest.fixture
+def open_api():
+    """Opens a test's project in this process, which takes on that project's environment."""
+    with mock.patch.dict(os.environ):
+
+        def open_project(project, **options):
+            kept = {name: value for name, value in os.environ.items() if "PYTEST" in name}
+            os.environ.clear()
+            os.environ.update(project.env | kept)
+            return rowpy.Project.open(project.root, **options)
+
+        yield open_project
 
 
 @pytest.fixture

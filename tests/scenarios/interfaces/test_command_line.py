@@ -3,7 +3,7 @@
 import pytest
 
 import rowpy
-from tests.scenarios.interfaces.conftest import make_sweep
+from tests.support.small_workflow import make_sweep
 from tests.support.status import Counts
 
 ESCAPE = "\x1b"

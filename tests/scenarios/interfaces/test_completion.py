@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.scenarios.interfaces.pages import section
+from tests.support.pages import section
 
 STARTS = {
     "bash": ["bash", "--norc"],

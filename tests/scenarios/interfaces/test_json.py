@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from tests.scenarios.interfaces.conftest import make_sweep
-from tests.scenarios.interfaces.pages import section
+from tests.support.pages import section
 from tests.support.sandbox_config import CLUSTERS_TOML
+from tests.support.small_workflow import make_sweep
 
 FREE_FORM = {"value", "failures"}
 

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from rowpy.reports.usage import histogram
 from tests.support.sandbox_config import CLUSTERS_TOML
 from tests.support.waiting import wait_until
 
@@ -105,22 +104,3 @@ def test_accounting_adds_memory_to_what_the_records_know(any_site):
         assert 100 < found["peak_memory_mb"] < memory[0] < 200
     else:
         assert (found["peak_memory_mb"], memory) == (None, [])
-
-
-@pytest.mark.parametrize(
-    ("seconds", "bins"),
-    [
-        ([], []),
-        ([0, 0], [(0, 1, 2)]),
-        (
-            [61, 64, 70],
-            [(60, 62, 1), (62, 64, 0), (64, 66, 1), (66, 68, 0), (68, 70, 0), (70, 72, 1)],
-        ),
-        (
-            [5, 14400],
-            [(0, 3600, 1), *((n, n + 3600, 0) for n in (3600, 7200, 10800)), (14400, 18000, 1)],
-        ),
-    ],
-)
-def test_the_histogram_has_round_edges(seconds, bins):
-    assert [(b.from_seconds, b.to_seconds, b.jobs) for b in histogram(seconds)] == bins

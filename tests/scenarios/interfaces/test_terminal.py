@@ -2,14 +2,10 @@
 
 import json
 import sys
-from types import SimpleNamespace
 
 import pytest
 
-from rowpy.cli.status_table import status_table
-from rowpy.cli.terminal import Terminal
-from rowpy.reports.status import ActionStatus
-from tests.scenarios.interfaces.conftest import SWEEP, make_sweep
+from tests.support.small_workflow import SWEEP, make_sweep
 from tests.support.waiting import wait_until
 
 GREEN = "\x1b[32m"
@@ -32,30 +28,6 @@ def test_colour_and_bars(sweep, terminal, options, variables, colored):
     screen = sweep.run(*options, "show", "status", terminal=terminal, env=variables).stdout
     assert (GREEN in screen, "\x1b" in screen) == (colored, colored)
     assert ("▒" * 24 in screen, "░" * 24 in screen) == (terminal, terminal)
-
-
-def table(room, completed=0, submitted=0, eligible=0, waiting=0, failed=0):
-    row = ActionStatus("x", completed, submitted, eligible, waiting, failed, 0, 0)
-    return status_table([row], True, False, room)
-
-
-def test_a_bar_is_in_proportion():
-    assert table(120, 6, 3, 2, 1)[1].endswith("  " + "█" * 12 + "▓" * 6 + "▒" * 4 + "░" * 2)
-
-
-def test_one_failure_among_thousands_shows():
-    assert table(120, completed=9999, eligible=1, failed=1)[1].endswith("  " + "█" * 23 + "x")
-
-
-@pytest.mark.parametrize("room", range(72, 110, 3))
-def test_every_width_gets_a_bar_that_fits(room):
-    lines = table(room, 1000, 1, 2, 1, 1)
-    assert lines[-1].endswith("█▓x▒░")
-    assert max(map(len, lines)) < room
-
-
-def test_no_directories_no_bar():
-    assert table(120) == table(None)
 
 
 @pytest.mark.parametrize(
@@ -132,15 +104,3 @@ def test_watch_asks_slurm_once_in_30_seconds(slurm_project):
     lines = project.spawn([sys.executable, "-c", program]).wait().lines
     assert float(lines[-1]) >= 30
     assert squeue.count == 3
-
-
-@pytest.mark.parametrize(("seconds", "hints"), [(1, 0), (3, 1)])
-def test_a_slow_check_mentions_cached_once(capsys, monkeypatch, seconds, hints):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    monkeypatch.setattr("rowpy.cli.terminal.time", clock)
-    screen = Terminal()
-    screen.suggest_cached = True
-    for done in (0, 9, 0, 9):
-        screen.progress("Checking directories", done, 9)
-        clock.now += seconds
-    assert capsys.readouterr().err.count("--cached") == hints

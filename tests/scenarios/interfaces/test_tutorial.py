@@ -3,7 +3,7 @@
 import re
 import sys
 
-from tests.scenarios.interfaces.pages import DOCS, Reader, page
+from tests.support.pages import DOCS, Reader, page
 from tests.support.status import Counts
 
 LOCAL, _, ON_A_CLUSTER = page("tutorial.md").partition("## Move to a cluster")

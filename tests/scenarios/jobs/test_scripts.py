@@ -96,15 +96,3 @@ def test_the_script_of_a_one_line_command_is_short(slurm_project, count):
     script = slurm_project.slurm.run("scontrol", "write", "batch_script", job.id, "-")
     assert len(script.splitlines()) < 40
     assert "./simulate" in script
-
-
-def test_an_upgrade_leaves_a_queued_jobs_runtime_alone(monkeypatch, tmp_path):
-    runtime.install_runtime(state := str(tmp_path / "state"))
-    old = Path(runtime.runtime_in(state))
-    shutil.copytree(RUNTIME, tmp_path / "newer")
-    (tmp_path / "newer/job.sh").write_text("changed")
-    monkeypatch.setattr(runtime, "shipped_runtime", lambda: str(tmp_path / "newer"))
-    monkeypatch.setattr(runtime, "_contents", runtime._contents.__wrapped__)
-    runtime.install_runtime(state)
-    assert Path(runtime.runtime_in(state), "job.sh").read_text() == "changed"
-    assert (old / "job.sh").read_text() == (RUNTIME / "job.sh").read_text()

@@ -7,8 +7,6 @@ import time
 
 import pytest
 
-from rowpy.ledger.entries import Cleared, JobResult, RowJobsGone
-from rowpy.ledger.store import Ledger
 from rowpy.workspace.notes import note_name
 from tests.scenarios.ledger.sample import install_sample
 
@@ -48,17 +46,6 @@ def test_a_job_on_another_cluster_is_live_until_its_walltime_has_passed(project,
         text = path.read_text().replace('"custom_time":true,', "")
         path.write_text(re.sub(r'"time":[0-9.]+', f'"time":{time.time() - age:.0f}', text))
     assert project.status()["work"].submitted == submitted
-
-
-def test_history_intents_and_voids(project):
-    ledger = Ledger(str(install_sample(project).parent))
-    entries = list(ledger.history.newest_first())
-    assert {type(entry) for entry in entries} == {JobResult, Cleared, RowJobsGone}
-    assert (entries[-1].job, entries[-1].codes) == ("local1", {"local": 3})
-    snapshot = ledger.read()
-    assert [s.tasks for s in snapshot.submissions if s.job is None] == [{0: ["unconfirmed"]}]
-    assert snapshot.summary.row_jobs_gone == {"sandbox/300"}
-    assert len(snapshot.voids) == 1
 
 
 def test_a_newer_format_is_refused_and_left_alone(project):

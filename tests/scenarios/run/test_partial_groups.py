@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-import rowpy
 from tests.scenarios.jobs.steps import GATHER, action, groups
 
 LACKS = "'b' has submit_whole, and the group of 'd0' would lack d1 (waiting)."
@@ -66,12 +65,3 @@ def test_explain_agrees_with_submit(project):
     assert f"Left out: {LACKS}" in project.run("explain", "b").stdout
     assert "submit_whole" not in project.run("explain", "b", "d2").stdout
     assert data(project, "explain", "b", "d4")["actions"][0]["group_size"] == 1
-
-
-def test_the_api_plans_the_rest_and_warns_as_it_submits(project, monkeypatch, caplog):
-    monkeypatch.setenv("ROW_HOME", str(make(project).home))
-    api = rowpy.Project.open(project.root, cluster="none")
-    plan = api.plan(action="b")
-    assert [reason[: len(LACKS)] for reason in plan.left_out] == [LACKS]
-    assert [job.directories for job in api.submit(plan).jobs] == [["d2", "d3"], ["d4"]]
-    assert LACKS in caplog.text

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from rowpy.config.workflow import load_workflow
@@ -29,10 +27,3 @@ def refusal(load, project):
         return str(error.value).removeprefix(path).lstrip(",: ")
 
     return refusal
-
-
-@pytest.fixture
-def home(project, monkeypatch):
-    """The project, with its variables in force in this process."""
-    monkeypatch.setattr(os, "environ", project.env)
-    return project

@@ -1,6 +1,5 @@
 """What rowpy prints as TOML reads back, and its schemas agree with what it reads."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -10,8 +9,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft7Validator, Draft202012Validator
 
 from rowpy.config.export import to_data, to_toml
-from rowpy.config.launchers import all_launchers
-from rowpy.config.schemas import FILE_TYPES, json_schema
+from rowpy.config.schemas import json_schema
 from rowpy.config.sites import all_clusters
 
 REPOSITORY = Path(__file__).parents[3]
@@ -51,45 +49,6 @@ def test_any_table_reads_back_and_holds_no_control_characters(table):
     text = to_toml(table)
     assert tomli.loads(text) == table
     assert text.replace("\n", "").replace("\t", "").isprintable()
-
-
-def test_shown_actions_are_a_workflow_with_the_same_actions(project, load):
-    actions = load(WORKFLOW).actions
-    shown = project.run("show", "actions").stdout
-    assert "command = '''\necho 'one' \\\n" in shown
-    assert "from" not in shown
-    assert load(shown).actions == actions
-    assert complaints("workflow", shown) == []
-
-
-def test_show_actions_takes_a_pattern_and_prints_names_or_json(project):
-    project.workflow(WORKFLOW)
-    assert project.run("show", "actions", "--short").lines == ["first", "second"]
-    [second] = json.loads(project.run("show", "actions", "-a", "s*", "--json").stdout)["actions"]
-    assert (second["name"], second["retry"]) == ("second", {"attempts": 3, "grace": "0s"})
-    assert project.run("show", "actions", "-a", "third").stdout == ""
-
-
-def test_all_clusters_are_shown_as_a_valid_file(home):
-    built_in, shown = all_clusters(), home.run("show", "cluster", "--all").stdout
-    home.clusters(shown)
-    assert all_clusters() == built_in * 2
-    assert complaints("clusters", shown) == []
-
-
-def test_all_launchers_are_shown_as_a_valid_file(home):
-    home.launchers('["my box".default]\n["my box"."a.b"]\nexecutable = "box"')
-    launchers, shown = all_launchers(), home.run("show", "launchers", "--all").stdout
-    home.launchers(shown)
-    assert all_launchers() == launchers
-    assert complaints("launchers", shown) == []
-
-
-@pytest.mark.parametrize("file", FILE_TYPES)
-def test_the_printed_schema_is_valid(project, file):
-    schema = json.loads(project.run("show", "schema", file).stdout)
-    Draft202012Validator.check_schema(schema)
-    assert schema == json_schema(file)
 
 
 @pytest.mark.parametrize(

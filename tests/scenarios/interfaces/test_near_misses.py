@@ -1,3 +1,5 @@
+"""Settings that are valid, and yet are probably not what was meant."""
+
 import re
 
 import pytest

@@ -8,7 +8,7 @@ only the exit codes count.
 import re
 from pathlib import Path
 
-REPOSITORY = Path(__file__).parents[3]
+REPOSITORY = Path(__file__).parents[2]
 DOCS = REPOSITORY / "docs"
 _BLOCK = re.compile(
     r"(?:(?P<verb>[Ss]ave this as|[Aa]dd this to)\s`(?P<path>[^`]+)`:\n\n"
