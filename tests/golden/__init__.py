@@ -1,1 +1,4 @@
-"""Whole job scripts, as dry runs print them. `python -m tests.golden` writes them afresh."""
+"""What dry runs print: whole in kinds/, and only the directives and the launcher's line in sites/.
+
+`python -m tests.golden` writes them afresh.
+"""

@@ -33,6 +33,8 @@ resources.threads_per_process = 2
 resources.walltime.per_directory = "45m"
 """
 WITHOUT_GPUS = {"andes"}
+SITES_OWN_LINES = re.compile(r"(?m)^(?:#SBATCH |.* \./simulate ).*\n")
+"""The directives and the launcher's line. The rest of a script is the same on every site."""
 
 
 class Case(NamedTuple):
@@ -61,15 +63,25 @@ def lay_out(project, name):
     project.directories(DIRECTORIES)
 
 
-def render(name):
-    """{path: script}. The scripts of a case that has several are numbered."""
+def dry_run(project, name):
+    """Lay the case out, and return what a dry run prints."""
+    lay_out(project, name)
     case = CASES[name]
+    return project.run("submit", "--dry-run", "--cluster", case.cluster, *case.arguments).stdout
+
+
+def render(name):
+    """{path: text}. The scripts of a case that has several are numbered."""
     with Project() as project:
-        lay_out(project, name)
-        out = project.run("submit", "--dry-run", "--cluster", case.cluster, *case.arguments).stdout
-        out = out.replace(str(project.root), "/project").replace(shipped("templates"), "/templates")
-    scripts = re.split(r"(?m)^(?=#!)", out)[1:]
+        out = dry_run(project, name).replace(str(project.root), "/project")
+    if name.startswith("sites/"):
+        return {FOLDER / f"{name}.txt": "".join(SITES_OWN_LINES.findall(out))}
+    scripts = re.split(r"(?m)^(?=#!)", out.replace(shipped("templates"), "/templates"))[1:]
     suffixes = [f"-{number}" for number in range(1, len(scripts) + 1)] if scripts[1:] else [""]
     return {
         FOLDER / f"{name}{suffix}.sh": text for suffix, text in zip(suffixes, scripts, strict=True)
     }
+
+
+def goldens():
+    return [*FOLDER.glob("kinds/*"), *FOLDER.glob("sites/*")]

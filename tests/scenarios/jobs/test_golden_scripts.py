@@ -1,11 +1,20 @@
-"""Job scripts, compared whole with those in tests/golden, and run."""
+"""Job scripts, compared with those in tests/golden, and run."""
 
 import re
 
 import pytest
 
 from rowpy.support.files import shipped
-from tests.golden.cases import CASES, DIRECTORIES, FOLDER, WITHOUT_GPUS, lay_out, render
+from tests.golden.cases import (
+    CASES,
+    DIRECTORIES,
+    FOLDER,
+    WITHOUT_GPUS,
+    dry_run,
+    goldens,
+    lay_out,
+    render,
+)
 from tests.unit.planning.planner import built_in
 
 HINT = "If the change is meant, run `python -m tests.golden` and read the diff."
@@ -13,7 +22,7 @@ RESULTS = {name: f"{value['temperature']}\n" for name, value in DIRECTORIES.item
 
 
 def case_of(path):
-    return re.sub(r"(-[0-9])?\.sh$", "", path.relative_to(FOLDER).as_posix())
+    return re.sub(r"(-[0-9])?\.(sh|txt)$", "", path.relative_to(FOLDER).as_posix())
 
 
 def runnable(project, name):
@@ -30,12 +39,12 @@ def results(project):
 @pytest.mark.parametrize("name", CASES)
 def test_a_script_is_its_golden(name):
     # Each project is in a new folder and a new process, so no path or pid can be in a golden.
-    kept = [path for path in FOLDER.rglob("*.sh") if case_of(path) == name]
+    kept = [path for path in goldens() if case_of(path) == name]
     assert render(name) == {path: path.read_text(encoding="utf-8") for path in kept}, HINT
 
 
 def test_no_golden_is_left_over():
-    assert {case_of(path) for path in FOLDER.rglob("*.sh")} == set(CASES), HINT
+    assert {case_of(path) for path in goldens()} == set(CASES), HINT
 
 
 def test_only_sites_without_gpus_lack_a_gpu_script():
@@ -56,7 +65,7 @@ def test_slurm_runs_the_script(slurm_project, kind):
 
 
 def test_a_sites_script_starts_the_program_as_planned(project):
-    script = runnable(project, "sites/delta-gpu")
+    script = project.write("job.sh", dry_run(project, "sites/delta-gpu"))
     project.wrap("scontrol", "")
     srun = project.wrap("srun", 'echo "$OMP_NUM_THREADS $ACTION_CLUSTER"')
     out = project.shell(f"bash {script}", env={"SLURM_JOB_ID": 1}).stdout
