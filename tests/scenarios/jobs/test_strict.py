@@ -186,7 +186,7 @@ def test_a_function_of_the_setup_is_checked_in_the_command(project):
     ],
 )
 def test_one_command_for_all_does_not_complete_the_member_that_failed(project, body, completed):
-    command = f"cd workspace; for d in {{directories}}; do sleep 0.1; {body} done; wait"
+    command = f"cd workspace; for d in {{directories}}; do sleep 1.1; {body} done; wait"
     project.workflow(action("a", command=command, size=0))
     project.directories(3)
     project.write("workspace/d0/in")
