@@ -8,7 +8,7 @@ from rowpy.reports.plans import PlannedJob
 from rowpy.reports.status import ActionStatus
 from rowpy.reports.usage import ActionUsage
 from rowpy.run.attempts import Failure, RunSummary
-from rowpy.submit.receipt import Receipt, SubmittedJob
+from rowpy.submit.send import Receipt, SubmittedJob
 from rowpy.support.errors import (
     ConfigError,
     Error,

@@ -11,7 +11,7 @@ from rowpy.reports import plans
 from rowpy.submit import dry_run
 from rowpy.submit.carry_out import carry_out, objection_to_machine, require_possible
 from rowpy.submit.orders import Orders
-from rowpy.submit.receipt import Receipt
+from rowpy.submit.send import Receipt
 from rowpy.support.errors import StalePlanError
 from rowpy.tracking.context import Context
 

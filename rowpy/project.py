@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from rowpy.reports.jobs import LiveJob
     from rowpy.reports.usage import ActionUsage
     from rowpy.run.attempts import RunSummary
-    from rowpy.submit.receipt import Receipt
+    from rowpy.submit.send import Receipt
 
 __all__ = ["Project", "Settings"]
 
@@ -241,7 +241,7 @@ class Project:
         then just left out. A given `receipt` is filled as jobs go out, and is right after an error.
         """
         from rowpy.plan import Plan
-        from rowpy.submit.receipt import Receipt
+        from rowpy.submit.send import Receipt
 
         require(isinstance(plan, Plan), "plan", "what Project.plan() returns", plan)
         for reason in () if confirm else plan.left_out:

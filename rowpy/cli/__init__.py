@@ -1,4 +1,4 @@
-"""The command line: one file for each command, with no logic of its own."""
+"""The command line. Each command reads its options, calls Project and prints the answer."""
 
 import gc
 import os

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -22,9 +22,9 @@ SHOW_COMMANDS = "status directories jobs actions graph cluster launchers schema"
 class LazyGroup(click.Group):
     """Imports only the command that is used: login nodes load Python from slow shared disks."""
 
-    def __init__(self, name: str, prefix: str, names: str, **settings: Any) -> None:
+    def __init__(self, name: str, names: str, **settings: Any) -> None:
         super().__init__(name, **settings)
-        self._prefix, self._names = prefix, names.split()
+        self._names = names.split()
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return self._names
@@ -33,8 +33,7 @@ class LazyGroup(click.Group):
         if cmd_name not in self._names:
             return None
         if cmd_name not in self.commands:
-            module = import_module(f"rowpy.cli.{self._prefix}{cmd_name}")
-            self.commands[cmd_name] = with_global_options(module.command)
+            self.commands[cmd_name] = with_global_options(_load(cmd_name))
         return self.commands[cmd_name]
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -55,10 +54,19 @@ class LazyGroup(click.Group):
             formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in commands.items() if c])
 
 
+def _load(name: str) -> click.Command:
+    if name == "show":
+        meaning = "Show the state of the project, or its configuration."
+        return LazyGroup(name, SHOW_COMMANDS, help=meaning, epilog="Example: rowpy show status")
+    if name in ("actions", "cluster", "launchers", "schema"):
+        return cast(click.Command, getattr(import_module("rowpy.cli.show_configuration"), name))
+    module = f"show_{name}" if name in SHOW_COMMANDS.split() else name
+    return cast(click.Command, import_module(f"rowpy.cli.{module}").command)
+
+
 def root_group() -> click.Command:
     group = LazyGroup(
         "rowpy",
-        "",
         COMMANDS,
         help="Run the same steps over many directories, on this machine or a Slurm cluster.",
         epilog="Example: rowpy init sweep && cd sweep && mkdir workspace/a && rowpy run",

@@ -11,10 +11,9 @@ from rowpy.config.launchers import Launcher
 from rowpy.ledger.entries import Request
 from rowpy.planning import prices, retries
 from rowpy.planning.launch import choose_launchers
-from rowpy.planning.overrides import Overrides
 from rowpy.planning.placeholders import shell_values
 from rowpy.planning.placement import Placement, place, placement_warnings, why_no_partition
-from rowpy.planning.totals import Totals, totals_of
+from rowpy.planning.totals import Overrides, Totals, totals_of
 from rowpy.planning.warnings import option_warnings, time_warnings
 from rowpy.state.status import State
 from rowpy.support.errors import PlanError

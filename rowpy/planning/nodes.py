@@ -2,16 +2,24 @@
 
 from typing import NamedTuple
 
+from msgspec import structs
+
+from rowpy.config.actions import Action
 from rowpy.config.clusters import Partition
-from rowpy.planning.totals import Totals
+from rowpy.planning.totals import Overrides, Totals, processes_per_directory
 
 
-class Share(NamedTuple):
-    """One resource that both the partition and the job state."""
+class Layout(NamedTuple):
+    """Identical nodes, for a site whose GPU option counts for each node or for the whole job."""
 
-    unit: str
-    per_node: int
-    per_process: int
+    nodes: int
+    processes_per_node: int
+    option: str
+    """The name of the site's GPU option."""
+
+    def filled(self, totals: Totals) -> Totals:
+        """What the scheduler hands out, which is more where the processes do not divide evenly."""
+        return structs.replace(totals, processes=self.nodes * self.processes_per_node)
 
 
 def divide_up(amount: int, divisor: int) -> int:
@@ -35,18 +43,19 @@ def cpus_per_process(partition: Partition, totals: Totals) -> int:
     return max(threads, totals.memory_units * divide_up(memory_of(partition, totals) or 0, limit))
 
 
-def node_shares(partition: Partition, totals: Totals) -> list[Share]:
+def node_shares(partition: Partition, totals: Totals) -> list[tuple[str, int, int]]:
+    """Each resource that both state: its unit, what a node has, and what a process needs."""
     stated = [
         ("CPUs", partition.cpus_per_node, cpus_per_process(partition, totals)),
         ("GPUs", partition.gpus_per_node, totals.gpus_per_process),
         ("MB of memory", partition.memory_per_node_mb, _process_memory(partition, totals)),
     ]
-    return [Share(unit, node, process) for unit, node, process in stated if node and process]
+    return [(unit, node, process) for unit, node, process in stated if node and process]
 
 
 def processes_per_node(partition: Partition, totals: Totals) -> int:
     """A process cannot be split over nodes, and the scarcest resource sets how many share one."""
-    room = [share.per_node // share.per_process or 1 for share in node_shares(partition, totals)]
+    room = [node // process or 1 for _, node, process in node_shares(partition, totals)]
     return min(room, default=totals.processes)
 
 
@@ -95,3 +104,24 @@ def _describes_its_nodes(partition: Partition) -> bool:
         or partition.maximum_nodes
         or partition.whole_nodes
     )
+
+
+def layout_of(
+    own: Overrides, action: Action, partition: Partition, totals: Totals
+) -> Layout | None:
+    """None where the processes may be placed freely, because their GPUs go with them."""
+    option = own.shared_gpu_options.get(partition.slurm_gpus_per_task)
+    if not (option and totals.processes > 1):
+        return None
+    room = processes_per_node(partition, totals)
+    # A packed directory's step may be unable to span nodes, and would wait for another to end.
+    together = (action.group.parallel and processes_per_directory(action)) or 1
+    if together > room or totals.processes % together:
+        together = 1
+    pieces = totals.processes // together
+    nodes = max(divide_up(pieces, room // together), min(pieces, partition.minimum_nodes or 1))
+    own_nodes, own_room = own.nodes, own.processes_per_node
+    each = min(own_room, totals.processes) or divide_up(pieces, own_nodes or nodes) * together
+    if own_room:
+        nodes = divide_up(totals.processes, each)
+    return Layout(own_nodes or nodes, each, option)

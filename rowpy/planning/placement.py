@@ -8,17 +8,17 @@ from msgspec import Struct, structs
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.fit import has_feature, objection
-from rowpy.planning.gpus import Layout, layout_of
 from rowpy.planning.nodes import (
+    Layout,
     divide_up,
+    layout_of,
     memory_of,
     nodes_needed,
     offered_memory,
     takes_all_memory,
 )
-from rowpy.planning.overrides import Overrides
 from rowpy.planning.reasons import partition_choices
-from rowpy.planning.totals import Totals
+from rowpy.planning.totals import Overrides, Totals
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, did_you_mean
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.nodes import cpus_per_process, divide_up, fewest_nodes, nodes_needed
-from rowpy.planning.overrides import Overrides
 from rowpy.planning.placement import Placement, node_range
-from rowpy.planning.totals import Totals
+from rowpy.planning.totals import Overrides, Totals
 
 
 class Allocation(NamedTuple):

@@ -1,4 +1,4 @@
-"""What one job needs, in figures."""
+"""What one job asks for: by the action's resources, and by options that are written by hand."""
 
 from msgspec import Struct
 
@@ -38,6 +38,22 @@ class Totals(Struct, frozen=True):
     @property
     def units(self) -> int:
         return self.gpus or self.cpus
+
+
+class Overrides(Struct, frozen=True):
+    """The effect of the scheduler options in an action's `custom` and in the cluster's file."""
+
+    partition: str | None = None
+    nodes: int = 0
+    processes_per_node: int = 0
+    whole_nodes: bool = False
+    scatters: bool = False
+    """The job may get more nodes than it needs."""
+    one_thread_per_core: bool = False
+    resizing: list[str] = []
+    """The options that make it another job than the one that rowpy would price."""
+    shared_gpu_options: dict[str | None, str] = {}
+    """By a partition's slurm_gpus_per_task, the option's name if it is not for each process."""
 
 
 def totals_of(

@@ -11,9 +11,8 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.durations import MINUTE, format_duration
 from rowpy.ledger.entries import Result
-from rowpy.planning.overrides import Overrides
 from rowpy.planning.placement import place
-from rowpy.planning.totals import totals_of, walltime_adds_up
+from rowpy.planning.totals import Overrides, totals_of, walltime_adds_up
 from rowpy.state.measured import Measured
 from rowpy.support.text import counted
 

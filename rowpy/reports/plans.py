@@ -10,7 +10,7 @@ from rowpy.config.durations import HOUR, format_duration
 from rowpy.ledger.entries import Request
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, known_cost, priced_at_most, total_cost
-from rowpy.schedulers.orders import Answer
+from rowpy.schedulers.base import Answer
 from rowpy.support.text import counted, figure
 
 MOST_KINDS = 3

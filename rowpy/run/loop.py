@@ -7,19 +7,19 @@ from itertools import accumulate
 
 from msgspec import structs
 
+from rowpy.config.actions import Action
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
 from rowpy.planning.prices import tidy
 from rowpy.run.attempts import Attempts, RunSummary
-from rowpy.run.waiting import awaited_jobs, dead_end
+from rowpy.state.activity import OpenJob
 from rowpy.state.choice import choose_groups, eligible_now
 from rowpy.state.gaps import find_gaps
 from rowpy.state.status import State
 from rowpy.submit.carry_out import require_possible, sending
 from rowpy.submit.orders import Orders
 from rowpy.submit.propose import plan_of, state_for
-from rowpy.submit.receipt import Receipt
-from rowpy.submit.send import OutcomeError, send
+from rowpy.submit.send import OutcomeError, Receipt, send
 from rowpy.support.errors import Error, PlanError, QueueError, SchedulerError, WorkspaceError
 from rowpy.support.text import counted
 from rowpy.tracking.context import Context
@@ -43,7 +43,7 @@ class Run:
         require_possible(context, orders)
         if budget is not None:
             require_known_cost(orders.plan.jobs, context.cluster)
-        if adopted := sum(job.here for job in awaited_jobs(self._state, self._actions)):
+        if adopted := sum(job.here for job in _awaited_jobs(self._state, self._actions)):
             context.feedback.tell(f"Taking over {counted(adopted, 'job')} already under way.")
         self.has_work = bool(adopted or orders.plan.jobs)
         self._attempts = Attempts(context, self._state, self._actions)
@@ -99,8 +99,8 @@ class Run:
         if jobs and not self._is_still_full(len(state.activity.live_jobs), len(jobs)):
             self._submit(structs.replace(ready, jobs=jobs))
             return True
-        awaited = [job for job in awaited_jobs(state, self._actions) if job.here]
-        if reason := dead_end(awaited, self._context.scheduler.title):
+        awaited = [job for job in _awaited_jobs(state, self._actions) if job.here]
+        if reason := _dead_end(awaited, self._context.scheduler.title):
             self._summary.left_out.append(reason)
             return False
         if jobs or awaited:
@@ -130,7 +130,7 @@ class Run:
 
     def _finish(self) -> RunSummary:
         state, summary, feedback = self._state, self._summary, self._context.feedback
-        if elsewhere := [job for job in awaited_jobs(state, self._actions) if not job.here]:
+        if elsewhere := [job for job in _awaited_jobs(state, self._actions) if not job.here]:
             feedback.warn(
                 f"Not waiting for {counted(len(elsewhere), 'job')} on other clusters or machines, "
                 f"such as {elsewhere[0].label}."
@@ -204,3 +204,30 @@ class Run:
         spent, cost = self._summary.maximum_cost, total_cost(jobs)
         total = None if spent is None or cost is None else tidy(spent + cost)
         self._summary.maximum_cost = total
+
+
+def _awaited_jobs(state: State, actions: list[Action]) -> list[OpenJob]:
+    """The jobs whose end could let more work start, or that a run should see through."""
+    names = {name for action in actions for name in (action.name, *action.previous_actions)}
+    jobs: dict[OpenJob, None] = {}
+    for holders in map(state.holders, names):
+        for directory in state.names_of(state.index.rows_of(holders) & state.scope):
+            jobs[holders[directory]] = None
+    # A job that is through with a directory can yet turn out to have failed at it.
+    for job in state.activity.live_jobs:
+        may_matter = job.here and job.result.action in names and job not in jobs
+        if may_matter and state.index.rows_of(job.result.directories) & state.scope:
+            jobs[job] = None
+    return list(jobs)
+
+
+def _dead_end(jobs: list[OpenJob], scheduler: str) -> str | None:
+    """Why waiting is of no use, if each job can never start or waits for another."""
+    dead = [job.state for job in jobs if job.state and job.state.will_never_start]
+    behind = sum(job.state is not None and job.state.waits_for_a_job for job in jobs)
+    if not dead or len(dead) + behind < len(jobs):
+        return None
+    return (
+        f"{scheduler} will never start {counted(len(dead), 'job')}, such as {dead[0].id} "
+        f"({dead[0].reason}). Mend the cause, then `rowpy cancel` and run again."
+    )

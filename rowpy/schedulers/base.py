@@ -9,22 +9,80 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from rowpy.schedulers.orders import Answer, Header, Order, Script
+from msgspec import Struct
+
+from rowpy.ledger.entries import JobResult, Submission
 from rowpy.state.measured import Measured, from_record
 
 if TYPE_CHECKING:
     from rowpy.config.actions import Action
-    from rowpy.ledger.entries import JobResult, Submission
     from rowpy.ledger.records import Event
     from rowpy.planning.batches import Batch
     from rowpy.planning.jobs import Job
-    from rowpy.planning.overrides import Overrides
     from rowpy.planning.plan import Plan
+    from rowpy.planning.totals import Overrides
     from rowpy.state.activity import OpenJob
     from rowpy.state.job_state import JobState
     from rowpy.state.outcomes import JobFacts
     from rowpy.support.feedback import Feedback
     from rowpy.workspace.notes import Note
+
+
+class Order(Struct, frozen=True):
+    """A batch in the scheduler's terms: all that its script is made from."""
+
+    batch: Batch
+    submission: Submission
+    dry_run: bool
+    command: str
+    settings: dict[str, object]
+    """The scheduler's own variables for templates/runtime, as bash."""
+    leading: list[str] = []
+    """Directives that identify the job."""
+    directives: list[str] = []
+    """Those that a user's template may replace."""
+    trailing: list[str] = []
+    """Those that must override the user's."""
+    options: dict[str, str] = {}
+    """What all those directives set."""
+    arguments: list[str] = []
+    """The options that tracking relies on, for the command line, where nothing overrides them."""
+
+
+class Header(Struct, frozen=True):
+    text: str
+    options: dict[str, str]
+    warning: str | None = None
+    """If a template has changed the job."""
+    changes_cost: bool = False
+    changes_time: bool = False
+
+
+class Script(Struct, frozen=True):
+    """One text serves a whole batch. The jobs differ only in a line of arrays."""
+
+    order: Order
+    header: Header
+    before: str
+    lines: dict[int, str]
+    after: str
+
+    def around(self, middle: str) -> str:
+        return self.header.text + self.before + (middle and f"{middle}\n") + self.after
+
+
+class Answer(Struct, frozen=True):
+    """With no job, limit or refusal, it is unknown whether the scheduler took the submission."""
+
+    job: str | None = None
+    slurm_cluster: str | None = None
+    limit: str | None = None
+    """The cap on queued jobs that leaves no room for all of it."""
+    refused: bool = False
+    said: str = ""
+    answered: bool = True
+    start: int | None = None
+    """For a trial, when the job would start."""
 
 
 class Scheduler(Protocol):

@@ -9,8 +9,7 @@ import jinja2
 
 from rowpy.config.toml_file import read_text
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.base import Sender
-from rowpy.schedulers.orders import Header, Order, Script
+from rowpy.schedulers.base import Header, Order, Script, Sender
 from rowpy.scripts.own_templates import BASE, check_layout, must_extend
 from rowpy.scripts.variables import TABLE, LeftNotes, script_variables, task_arrays
 from rowpy.support import files

@@ -8,7 +8,7 @@ from rowpy.config.commands import command_of
 from rowpy.planning.batches import Task
 from rowpy.planning.plan import Plan
 from rowpy.planning.totals import processes_per_directory
-from rowpy.schedulers.orders import Order
+from rowpy.schedulers.base import Order
 from rowpy.scripts.checks import Checks
 from rowpy.scripts.runtime import runtime_in, shipped_runtime
 from rowpy.support.quoting import array, quote

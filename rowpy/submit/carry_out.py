@@ -9,8 +9,7 @@ from rowpy.config.workflow import load_workflow
 from rowpy.schedulers.login_node import UNKNOWN_LOGIN_NODE, is_login_node
 from rowpy.submit.orders import Orders
 from rowpy.submit.propose import require_readable_queue
-from rowpy.submit.receipt import Receipt
-from rowpy.submit.send import send
+from rowpy.submit.send import Receipt, send
 from rowpy.support.errors import Error, PlanError, StalePlanError
 from rowpy.support.text import counted
 from rowpy.tracking.context import Context

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from rowpy.planning.jobs import JobKind
+from rowpy.schedulers.base import Answer, Script
 from rowpy.schedulers.logs import log_folders
-from rowpy.schedulers.orders import Answer, Script
 from rowpy.submit.orders import Orders
 from rowpy.support.errors import PlanError
 

@@ -5,15 +5,15 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from rowpy.config.actions import Action
 from rowpy.config.commands import command_of
 from rowpy.ledger.entries import VERSION, Submission
-from rowpy.planning.batches import Batch, Task, make_batches
+from rowpy.planning.batches import Batch, Parent, Task, make_batches
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.orders import Script
+from rowpy.schedulers.base import Script
 from rowpy.scripts.rendering import Renderer
 from rowpy.state.status import State
-from rowpy.submit.parents import Parents
 from rowpy.support.processes import this_host, user_name
 from rowpy.tracking.context import Context
 from rowpy.tracking.results import command_checksum
@@ -28,11 +28,11 @@ class Orders:
         self.orphans = 0
         """Chained jobs that were left out because an earlier step was."""
         self._activity, self._sequence = plan.state.activity, 0
-        self._parents: Parents | None = None
+        self._parents: _Parents | None = None
 
     def batches(self, jobs: list[Job], state: State) -> Iterator[Batch]:
         self._activity, self._sequence, self.orphans = state.activity, state.activity.sequence, 0
-        self._parents = parents = Parents(state) if self.plan.options.chain else None
+        self._parents = parents = _Parents(state) if self.plan.options.chain else None
         parents_of = parents.parents_of if parents else lambda _: []
         for action, group in groupby(jobs, lambda job: job.kind.action):
             ready = wanted = list(group)
@@ -81,3 +81,35 @@ class Orders:
         firsts = {job.kind: job for job in reversed(self.plan.jobs)}
         for kind in kinds:
             yield self.script(Batch(kind, [Task(0, firsts[kind], [])], False), "rp0000000000", True)
+
+
+class _Parents:
+    """For a chain: which queued job will do each previous action, directory by directory."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._parents = {
+            action: {
+                n: Parent(j.facts.submission, j.facts.index) for n, j in own.items() if j.facts
+            }
+            for action, own in state.activity.followable().items()
+        }
+
+    def add(self, submission: Submission) -> None:
+        parents = self._parents.setdefault(submission.action, {})
+        for index, names in submission.tasks.items():
+            parents.update(dict.fromkeys(names, Parent(submission, index)))
+
+    def parents_of(self, job: Job) -> list[Parent]:
+        found = {
+            (parent.submission.token, parent.index): parent
+            for action in job.kind.action.previous_actions
+            for name in job.directories
+            if (parent := self._parents.get(action, {}).get(name))
+        }
+        return list(found.values())
+
+    def ready(self, action: Action) -> set[str]:
+        """The directories whose previous actions are completed or queued."""
+        coming = self._state.rows_by_action(self._parents)
+        return set(self._state.names_of(self._state.ready(action, coming)))

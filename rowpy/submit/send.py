@@ -5,17 +5,16 @@ from bisect import bisect_left
 from contextlib import suppress
 from functools import cache
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from rowpy.config.actions import Action
 from rowpy.ledger.entries import Submission, new_token
 from rowpy.ledger.lock import Lock
 from rowpy.planning.batches import Batch
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.orders import Answer
+from rowpy.schedulers.base import Answer
 from rowpy.submit.claim import claim
 from rowpy.submit.orders import Orders
-from rowpy.submit.receipt import Receipt
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.support.text import counted
 from rowpy.tracking import recover
@@ -23,6 +22,27 @@ from rowpy.tracking.context import Context
 
 SEARCH_PAUSES = (1, 2)
 """Seconds between the looks for a job whose submission got no clear answer."""
+
+
+class SubmittedJob(Struct, frozen=True):
+    id: str
+    action: str
+    directories: list[str]
+
+
+class Receipt(Struct):
+    jobs: list[SubmittedJob] = field(default_factory=list)
+    dropped: int = 0
+    """Jobs that changed, or that another process submitted, after the plan was made."""
+    remaining: int = 0
+    """Jobs for which the site's queue had no room."""
+    limit: str | None = None
+    """The name of the limit that they met."""
+
+    def add(self, submission: Submission, index: int) -> None:
+        self.jobs.append(
+            SubmittedJob(submission.job_id(index), submission.action, submission.tasks[index])
+        )
 
 
 class OutcomeError(SchedulerError):

@@ -17,14 +17,13 @@ from rowpy.planning.jobs import Job
 from rowpy.planning.launch import command_line
 from rowpy.planning.plan import Plan
 from rowpy.planning.totals import processes_per_directory
-from rowpy.schedulers.base import Sender
+from rowpy.schedulers.base import Answer, Order, Script, Sender
 from rowpy.schedulers.local import admission
 from rowpy.schedulers.local.machine import Machine, this_machine
 from rowpy.schedulers.local.reservations import Reservations
 from rowpy.schedulers.local.shells import Shell, Shells
 from rowpy.schedulers.local.tracker import log_path
 from rowpy.schedulers.logs import job_name, log_pattern
-from rowpy.schedulers.orders import Answer, Order, Script
 from rowpy.support import files
 from rowpy.support.errors import Error, JobError
 from rowpy.support.feedback import Feedback

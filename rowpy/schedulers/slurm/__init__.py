@@ -10,8 +10,8 @@ from rowpy.ledger.store import Ledger
 from rowpy.support.feedback import Feedback
 
 if TYPE_CHECKING:
-    from rowpy.planning.overrides import Overrides
     from rowpy.planning.plan import Plan
+    from rowpy.planning.totals import Overrides
     from rowpy.schedulers.base import Sender
     from rowpy.schedulers.slurm.tracker import SlurmTracker
 

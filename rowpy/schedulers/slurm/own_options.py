@@ -4,7 +4,7 @@ import re
 
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
-from rowpy.planning.overrides import Overrides
+from rowpy.planning.totals import Overrides
 from rowpy.schedulers.slurm.directives import options_in
 from rowpy.support.errors import PlanError
 

@@ -4,7 +4,7 @@ import os
 import re
 
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.orders import Header, Order
+from rowpy.schedulers.base import Header, Order
 from rowpy.schedulers.slurm import environment
 from rowpy.schedulers.slurm.directives import options_in
 from rowpy.schedulers.slurm.options import resource_directives

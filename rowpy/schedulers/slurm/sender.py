@@ -13,10 +13,9 @@ from rowpy.planning.batches import Batch
 from rowpy.planning.jobs import Job
 from rowpy.planning.launch import command_line
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.base import Sender
+from rowpy.schedulers.base import Answer, Order, Script, Sender
 from rowpy.schedulers.calls import NOT_RUN, QUERY_SECONDS, SUBMIT_SECONDS, Reply, time_limit
 from rowpy.schedulers.logs import log_folders, log_pattern
-from rowpy.schedulers.orders import Answer, Order, Script
 from rowpy.schedulers.slurm import arrays, environment, replies, review, steps
 from rowpy.schedulers.slurm.client import Slurm
 from rowpy.schedulers.slurm.directives import Directives, directive

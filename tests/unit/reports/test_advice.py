@@ -8,7 +8,7 @@ from rowpy.config import toml_file
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Identify, Partition
 from rowpy.ledger.entries import JobResult, Request
-from rowpy.planning.overrides import Overrides
+from rowpy.planning.totals import Overrides
 from rowpy.reports.advice import advise
 from rowpy.state.measured import Measured
 
