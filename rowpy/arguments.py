@@ -7,6 +7,7 @@ from functools import wraps
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from rowpy.config.conditions import parse_condition
 from rowpy.support.errors import ConfigError, Error
 from rowpy.support.text import SYSTEM_ERRORS, system_message
 from rowpy.tracking.reading import Scope
@@ -26,7 +27,7 @@ def scope_of(directories: Names, where: Conditions) -> Scope:
     conditions = [] if where is None else _listed(where)
     is_text = all(isinstance(each, str) for each in conditions)
     require(is_text, "where", "text such as '/temperature > 1.5', or a list of them", where)
-    return Scope.of(names, map(str, conditions))
+    return Scope(names, [parse_condition(str(text)) for text in conditions])
 
 
 def require(holds: bool, argument: str, wanted: str, value: object) -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from rowpy.arguments import own_errors
 from rowpy.planning import plan as planning
 from rowpy.reports import plans
@@ -37,8 +35,7 @@ class Plan:
     @cached_property
     def jobs(self) -> list[plans.PlannedJob]:
         """For reading: a change to this list does not change what is submitted."""
-        jobs = map(plans.planned_job, self._plan.jobs)
-        return [replace(job, directories=list(job.directories)) for job in jobs]
+        return [plans.planned_job(job) for job in self._plan.jobs]
 
     def rows(self) -> list[plans.PlanRow]:
         return plans.plan_rows(self._plan)

@@ -222,9 +222,8 @@ class Project:
         arguments.require_amount("budget", budget)
         context, scope = self._context(action), scope_of(directories, where)
         options = PlanOptions(chain, keep_going, arrays, logs)
-        plan = Plan(
-            context, propose(context, scope, context.actions(action), options, n, skip_failed)
-        )
+        actions = context.actions(action)
+        plan = Plan(context, propose(context, scope, actions, options, n, skip_failed))
         plan.require_within(budget)
         return plan
 

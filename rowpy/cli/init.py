@@ -17,7 +17,5 @@ def command(directory: str, signac: bool, workspace: str | None) -> None:
     """Create a project, with a workflow that runs as it stands."""
     if signac and workspace is not None:
         raise click.UsageError("A signac workspace is always called 'workspace', so leave out -w.")
-    path = Project.init(
-        directory, workspace="workspace" if workspace is None else workspace, signac=signac
-    )
-    terminal.tell(f"Created {path}.")
+    workspace = "workspace" if workspace is None else workspace
+    terminal.tell(f"Created {Project.init(directory, workspace=workspace, signac=signac)}.")

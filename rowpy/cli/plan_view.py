@@ -52,9 +52,8 @@ def _table(plan: Plan, rows: list[PlanRow]) -> list[str]:
         columns.append(Column("Partition", [row.partition or "" for row in rows]))
     columns.append(Column("Each job", [row.resources for row in rows]))
     if any(row.maximum_cost for row in rows):
-        columns.append(
-            Column("At most", [row.maximum_cost or "unknown" for row in rows], right=True)
-        )
+        costs = [row.maximum_cost or "unknown" for row in rows]
+        columns.append(Column("At most", costs, right=True))
     return table(columns)
 
 

@@ -33,15 +33,10 @@ from rowpy.support.text import printable
 @options.no_header
 @options.as_json
 def command(
-    pointers: tuple[str, ...],
-    no_separate_groups: bool,
-    short: bool,
-    no_header: bool,
-    as_json: bool,
-    **given: Any,
+    no_separate_groups: bool, short: bool, no_header: bool, as_json: bool, **given: Any
 ) -> None:
     """List directories; with an action, by group and with their status."""
-    wanted, action = options.take_filters(given), given["action"]
+    wanted, action, pointers = options.take_filters(given), given["action"], given.pop("pointers")
     if wanted and action is None:
         raise click.UsageError(f"--{wanted[0]} needs --action.")
     needed = pointers or ([""] if as_json else [])

@@ -16,9 +16,8 @@ def status_table(
     """With `room`, the terminal's width, each action gets a bar: beside it, or else below."""
 
     def counts(status: str) -> Column:
-        return Column(
-            status.title(), [f"{getattr(r, status):,}" for r in rows], True, STATUS_COLORS[status]
-        )
+        cells = [f"{getattr(row, status):,}" for row in rows]
+        return Column(status.title(), cells, right=True, color=STATUS_COLORS[status])
 
     columns = [Column("Action", [row.name for row in rows]), *map(counts, STATUSES)]
     columns.append(Column("Remaining cost", [_cost(row) for row in rows], True))

@@ -123,9 +123,8 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_text(text: str) -> None:
     encoding = sys.stdout.encoding
-    sys.stdout.buffer.write(
-        (text if text.isascii() else encodable(text, encoding)).encode(encoding)
-    )
+    text = text if text.isascii() else encodable(text, encoding)
+    sys.stdout.buffer.write(text.encode(encoding))
 
 
 def print_json(data: Any) -> None:

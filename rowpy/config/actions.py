@@ -141,9 +141,8 @@ class Checkpoint(Table, frozen=True):
 
     def __post_init__(self) -> None:
         if self.signal is not None and self.signal_name not in CHECKPOINT_SIGNALS:
-            raise ValueError(
-                f"signal is '{self.signal}'. Choose from: {', '.join(CHECKPOINT_SIGNALS)}"
-            )
+            known = ", ".join(CHECKPOINT_SIGNALS)
+            raise ValueError(f"signal is '{self.signal}'. Choose from: {known}")
         if self.before is not None and self.before > 65535:
             readings = both_readings(self.before)
             also = f". It {readings.rstrip('.')}" if readings else ""

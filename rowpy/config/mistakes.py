@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import inspect
@@ -32,14 +32,6 @@ _SYNTAX_HINTS = {
 }
 
 
-class _Spot(NamedTuple):
-    """Where a complaint points."""
-
-    place: str
-    value: Any
-    wanted: inspect.Type
-
-
 def describe_syntax_error(path: str, text: str, error: Exception) -> str:
     number = getattr(error, "lineno", None)
     if number is None:
@@ -60,8 +52,8 @@ def describe_invalid_key(path: str, document: dict[str, Any], kind: type, compla
     return ": ".join(filter(None, [path, place, _reword(located[1], value, wanted)]))
 
 
-def _follow(location: str, value: Any, wanted: inspect.Type) -> _Spot:
-    """Walk down a path of msgspec's, such as `.action[0].submit_options[...]`."""
+def _follow(location: str, value: Any, wanted: inspect.Type) -> tuple[str, Any, inspect.Type]:
+    """The dotted key, value and type at a path of msgspec's, such as `.action[0].group`."""
     key, owner = "", ""
     for field, index in re.findall(r"\.(\w+)|\[([^]]*)\]", location):
         if isinstance(wanted, inspect.DictType):
@@ -80,7 +72,7 @@ def _follow(location: str, value: Any, wanted: inspect.Type) -> _Spot:
                 owner = f" (in '{name[:80]}')"
         else:
             value, key = value[field], f"{key}.{field}"
-    return _Spot(key[1:] + owner, value, wanted)
+    return key[1:] + owner, value, wanted
 
 
 def _reword(cause: str, value: Any, wanted: inspect.Type) -> str:

@@ -124,11 +124,9 @@ def _toml_files(folder: str) -> list[str]:
 
 def _read(path: str) -> list[Cluster]:
     folder = os.path.dirname(os.path.abspath(path))
-    return [_with_template_in(folder, c) for c in toml_file.load(path, ClustersFile).cluster]
-
-
-def _with_template_in(folder: str, cluster: Cluster) -> Cluster:
-    if not cluster.template:
-        return cluster
-    template = os.path.join(folder, os.path.expanduser(cluster.template))
-    return structs.replace(cluster, template=template)
+    clusters = list(toml_file.load(path, ClustersFile).cluster)
+    for number, cluster in enumerate(clusters):
+        if cluster.template:  # its path is relative to the file that names it
+            template = os.path.join(folder, os.path.expanduser(cluster.template))
+            clusters[number] = structs.replace(cluster, template=template)
+    return clusters

@@ -11,7 +11,7 @@ from rowpy.config.fields import Name, Table, require_single_lines
 from rowpy.config.inheritance import inherit
 from rowpy.support import files
 from rowpy.support.errors import ConfigError
-from rowpy.support.text import did_you_mean, matches
+from rowpy.support.text import did_you_mean
 
 FILE_NAME = "workflow.toml"
 
@@ -63,9 +63,6 @@ class Workflow(Struct, frozen=True):
             files.make_folder(self.state_folder, 0o700 | readers // 4 * 7)
             files.publish(ignored, b"*\n", durable=False)
 
-    def matching(self, pattern: str | None) -> list[Action]:
-        return [a for a in self.actions if pattern is None or matches(pattern, a.name)]
-
     def named(self, name: str) -> list[Action]:
         """Every action of that name: at least one."""
         if name in self.by_name:
@@ -76,9 +73,8 @@ class Workflow(Struct, frozen=True):
         """The actions in the file's order, except that none comes before a previous action."""
         place = {action.name: number for number, action in enumerate(self.actions)}
         for action in sorted(self.actions, key=lambda action: self.depths[action.name]):
-            place[action.name] = max(
-                place[name] for name in (action.name, *action.previous_actions)
-            )
+            steps = (action.name, *action.previous_actions)
+            place[action.name] = max(place[name] for name in steps)
         return sorted(actions, key=lambda action: (place[action.name], self.depths[action.name]))
 
 

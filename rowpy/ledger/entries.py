@@ -186,10 +186,6 @@ class Summary(Struct):
     marks: Marks
     row_jobs_gone: set[str]
 
-    @classmethod
-    def empty(cls) -> "Summary":
-        return cls(VERSION, 0, 0, {}, {}, set())
-
     def absorb(self, entry: HistoryEntry) -> None:
         self.generation = max(self.generation, entry.generation)
         if isinstance(entry, RowJobsGone):

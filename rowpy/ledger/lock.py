@@ -22,9 +22,8 @@ QUIET_WAIT_SECONDS = 2
 class Lock:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._name = (
-            f"{os.urandom(6).hex()},{os.getpid()},{time.time():.0f},{processes.this_host()}"
-        )
+        host = processes.this_host()
+        self._name = f"{os.urandom(6).hex()},{os.getpid()},{time.time():.0f},{host}"
         self._unchanged_since: dict[tuple[str, float], float] = {}
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)

@@ -1,5 +1,7 @@
 """The record that each job appends to as it runs."""
 
+from contextlib import suppress
+
 import msgspec
 from msgspec import Struct, field
 
@@ -78,10 +80,8 @@ _EVENT = msgspec.json.Decoder(Event)
 
 
 def read_record(path: str) -> Record | None:
-    try:
-        return parse_record(files.read(path), path)
-    except FileNotFoundError:
-        return None
+    data = files.read_if_present(path)
+    return None if data is None else parse_record(data, path)
 
 
 def parse_record(data: bytes, path: str) -> Record:
@@ -95,8 +95,8 @@ def parse_record(data: bytes, path: str) -> Record:
             if not _was_interrupted(line, b"".join(lines[number : number + 1])):
                 raise DamageError(path, number, error) from None
             record.torn |= bool(line)
-            if event := _event_at_end_of(line):
-                record.add(event)
+            with suppress(*UNREADABLE):  # a whole event may follow the part that was cut short
+                record.add(_EVENT.decode(line[line.rindex(_LINE_START) :]))
     return record
 
 
@@ -108,10 +108,3 @@ def _was_interrupted(line: bytes, next_line: bytes) -> bool:
         or line.rfind(_LINE_START) > 0  # the disk was full, and then had room again
         or next_line.startswith(_LINE_START + b'"start"')  # the job was killed and requeued
     )
-
-
-def _event_at_end_of(line: bytes) -> Event | None:
-    try:
-        return _EVENT.decode(line[line.rindex(_LINE_START) :])
-    except UNREADABLE:
-        return None

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from rowpy.ledger.decoding import DamageError, decode_document
-from rowpy.ledger.entries import HistoryEntry, Submission, Summary
+from rowpy.ledger.entries import VERSION, HistoryEntry, Submission, Summary
 from rowpy.ledger.history import History
 from rowpy.support import files
 from rowpy.support.errors import LedgerError
@@ -71,16 +71,16 @@ class Ledger:
     def read(self) -> Snapshot:
         """Submissions are read between two equal views of the summary, so none is lost to it."""
         while True:
-            data = self._summary_bytes()
+            data = files.read_if_present(self._summary_path)
             submissions = [s for token in self.tokens() if (s := self.submission(token))]
             submissions.sort(key=lambda submission: submission.sequence)
             voids = self.voids()
             summary, rebuilt = self._summary(data)
-            if data == self._summary_bytes():
+            if data == files.read_if_present(self._summary_path):
                 return Snapshot(submissions, summary, voids, data, rebuilt, summary.generation)
 
     def was_compacted_since(self, snapshot: Snapshot) -> bool:
-        return self._summary_bytes() != snapshot.summary_bytes
+        return files.read_if_present(self._summary_path) != snapshot.summary_bytes
 
     def failure_path(self, token: str, index: int, part: int | str) -> str:
         """Where a job says which line failed: for one of its items, or for its "setup"."""
@@ -99,11 +99,8 @@ class Ledger:
         return set(files.names_in(self._void_folder))
 
     def submission(self, token: str) -> Submission | None:
-        path = self.submission_path(token)
-        try:
-            return decode_document(_SUBMISSION, files.read(path), path)
-        except FileNotFoundError:
-            return None
+        data = files.read_if_present(path := self.submission_path(token))
+        return None if data is None else decode_document(_SUBMISSION, data, path)
 
     def write(self, submission: Submission) -> None:
         with writing():
@@ -171,21 +168,14 @@ class Ledger:
             files.remove_drafts(folder)
         # A job with no submission exits too. A token's void stays for a while all the same, so
         # that a job which turns up in the queue with it can be cancelled.
+        expired = time.time() - VOID_SECONDS
         for name in snapshot.voids:
             token, _, index = name.partition(".")
+            path = f"{self._void_folder}/{name}"
             with suppress(FileNotFoundError):
-                if token not in needed and (index or self._age_of_void(name) > VOID_SECONDS):
-                    self.lift_void(name)
+                if token not in needed and (index or os.path.getmtime(path) < expired):
+                    files.remove(path)
         self.sweep(BRIEF_SWEEP_SECONDS)
-
-    def _age_of_void(self, name: str) -> float:
-        return time.time() - os.path.getmtime(f"{self._void_folder}/{name}")
-
-    def _summary_bytes(self) -> bytes | None:
-        try:
-            return files.read(self._summary_path)
-        except FileNotFoundError:
-            return None
 
     def _summary(self, data: bytes | None) -> tuple[Summary, bool]:
         """The summary, and whether it had to be worked out again from the history."""
@@ -195,7 +185,7 @@ class Ledger:
             except DamageError:
                 if not self.history.paths():
                     raise
-        summary = Summary.empty()
+        summary = Summary(VERSION, 0, 0, settled={}, marks={}, row_jobs_gone=set())
         entries = list(self.history.newest_first())
         for entry in reversed(entries):
             summary.absorb(entry)

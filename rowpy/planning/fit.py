@@ -67,20 +67,10 @@ def _folded(name: str) -> str:
 
 
 def _totals(partition: Partition, totals: Totals) -> Iterator[str]:
-    yield from _total(
-        "GPU",
-        totals.gpus,
-        least=partition.minimum_gpus_per_job,
-        most=partition.maximum_gpus_per_job,
-        multiple=partition.require_gpus_multiple_of,
-    )
-    yield from _total(
-        "CPU",
-        totals.cpus,
-        least=None,
-        most=partition.maximum_cpus_per_job,
-        multiple=partition.require_cpus_multiple_of,
-    )
+    least, most = partition.minimum_gpus_per_job, partition.maximum_gpus_per_job
+    yield from _total("GPU", totals.gpus, least, most, partition.require_gpus_multiple_of)
+    most = partition.maximum_cpus_per_job
+    yield from _total("CPU", totals.cpus, None, most, partition.require_cpus_multiple_of)
 
 
 def _total(

@@ -25,9 +25,8 @@ def choose_launchers(
     place = f"workflow.toml: launchers of '{action.name}'"
     for name in action.launchers:
         if name not in launchers:
-            raise PlanError(
-                f"{place}: no launcher is named '{name}'.{did_you_mean(name, launchers)}"
-            )
+            hint = did_you_mean(name, launchers)
+            raise PlanError(f"{place}: no launcher is named '{name}'.{hint}")
     starters = [name for name in action.launchers if launchers[name].processes is not None]
     if len(starters) > 1:
         raise PlanError(f"{place}: {' and '.join(starters)} each start processes. Keep only one.")
@@ -50,10 +49,8 @@ def command_line(
     command = command_of(action)
     # A job learns only as it starts which of its directories are ready and not yet done.
     may_shrink = chained or (action.products and not command.each_directory)
-    is_variable = (
-        may_shrink and action.resources.processes.per_directory and not action.group.parallel
-    )
-    count = '"$ACTION_PROCESSES"' if is_variable else launched_processes(action, totals)
+    scales = action.resources.processes.per_directory and not action.group.parallel
+    count = '"$ACTION_PROCESSES"' if may_shrink and scales else launched_processes(action, totals)
     words = []
     for launcher in launchers:
         words += [launcher.executable] if launcher.executable else []

@@ -85,9 +85,8 @@ def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[
 
 def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> str:
     totals = placement.totals
-    lines = [
-        f"  {v.label}: {v.reason}." for v in partition_choices(cluster, totals, placement.reasons)
-    ]
+    choices = partition_choices(cluster, totals, placement.reasons)
+    lines = [f"  {choice.label}: {choice.reason}." for choice in choices]
     return (
         f"No partition of '{cluster.name}' fits a job of '{action.name}' with "
         f"{counted(totals.cpus, 'CPU')} and {counted(totals.gpus, 'GPU')}:\n"
@@ -98,11 +97,9 @@ def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> 
 
 
 def placement_warnings(action: Action, placement: Placement) -> list[str]:
-    found = [
-        warning
-        for partition in placement.chosen
-        for warning in _partition_warnings(action, partition, placement.totals, placement.layout)
-    ]
+    found: list[str] = []
+    for partition in placement.chosen:
+        found += _partition_warnings(action, partition, placement.totals, placement.layout)
     if _OTHER_TERMS in placement.reasons:
         found.append(
             f"'{action.name}' is offered only to {placement.offered}: one job cannot meet the "
@@ -189,23 +186,15 @@ def _place(cluster: Cluster, action: Action, totals: Totals, own: Overrides) -> 
     for number in sorted((n for n, reason in enumerate(reasons) if not reason), key=preference):
         partition = partitions[number]
         if chosen and (not named or any(other.name == partition.name for other in chosen)):
-            reasons[number] = f"it fits, but {_sooner(chosen[0], partition)} comes first"
+            first = chosen[0].name if chosen[0].name != partition.name else chosen[0].gpu_model
+            reasons[number] = f"it fits, but {first or 'an earlier entry'} comes first"
         elif chosen and terms(partition) != terms(chosen[0]):
             reasons[number] = _OTHER_TERMS
         else:
             chosen.append(partition)
-    return Placement(
-        totals,
-        tuple(chosen),
-        tuple(reasons),
-        _preferred(cluster, action, totals, chosen),
-        own,
-        layout_of(own, action, chosen[0], totals) if chosen else None,
-    )
-
-
-def _sooner(chosen: Partition, other: Partition) -> str:
-    return chosen.name if chosen.name != other.name else chosen.gpu_model or "an earlier entry"
+    preferred = _preferred(cluster, action, totals, chosen)
+    layout = layout_of(own, action, chosen[0], totals) if chosen else None
+    return Placement(totals, tuple(chosen), tuple(reasons), preferred, own, layout)
 
 
 def _named(cluster: Cluster, action: Action) -> list[str]:
@@ -229,11 +218,10 @@ def _reason(
         return f"the action names only {', '.join(named)}"
     if reason := objection(partition, totals, action.needs):
         return reason
-    layout = layout_of(own, action, partition, totals)
-    if layout and (
-        reason := objection(partition, layout.filled(totals), action.needs, layout.nodes)
-    ):
-        return f"{reason}, as {layout.option} gives each node the same number of GPUs"
+    if layout := layout_of(own, action, partition, totals):
+        reason = objection(partition, layout.filled(totals), action.needs, layout.nodes)
+        if reason:
+            return f"{reason}, as {layout.option} gives each node the same number of GPUs"
     if action.group.parallel and takes_all_memory(partition, totals):
         return "it gives whole nodes, which packed directories cannot share at this memory figure"
     if partition.prevent_auto_select and not named:
@@ -249,11 +237,8 @@ def _preferred(
         return ()
     spelling = {name.lower(): name for p in cluster.partition for name in p.features}
     names = {partition.name for partition in chosen}
-    entries = [
-        partition
-        for partition in cluster.partition
-        if partition.name in names and not objection(partition, totals, action.needs)
-    ]
+    named = (partition for partition in cluster.partition if partition.name in names)
+    entries = [partition for partition in named if not objection(partition, totals, action.needs)]
     kept = []
     for feature in action.needs.prefer:
         # Where the file is silent about the feature or the partition, Slurm is the judge.

@@ -59,9 +59,8 @@ class Plan(Struct, frozen=True):
         kinds, jobs = {kind: kind.unpriced() for kind in unpriced}, self.jobs
         if kinds:
             jobs = [structs.replace(job, kind=kinds.get(job.kind, job.kind)) for job in jobs]
-        return structs.replace(
-            self, jobs=jobs, warnings=[*dict.fromkeys([*self.warnings, *warnings])]
-        )
+        distinct = list(dict.fromkeys([*self.warnings, *warnings]))
+        return structs.replace(self, jobs=jobs, warnings=distinct)
 
 
 def known_cost(jobs: list[Job]) -> float:

@@ -47,9 +47,8 @@ def advise(cluster: Cluster, action: Action, jobs: list[Measured], own: Override
     notes = adviser.notes(is_queued=own is not None)
     if lines and own is not None:
         totals = totals_of(action, max(len(m.job.directories) for m in jobs), seconds, memory)
-        if not place(
-            cluster, action, replace(totals, threads=threads or totals.threads), own
-        ).chosen:
+        totals = replace(totals, threads=threads or totals.threads)
+        if not place(cluster, action, totals, own).chosen:
             notes.append(
                 f"No partition of '{cluster.name}' would take the suggested figures. "
                 "Make the groups smaller, or give a job more CPUs."

@@ -66,15 +66,9 @@ class Listing(Struct, frozen=True):
         if self.action is None:
             return {}
         found, index = self.state, self.state.index
-        marks = {
-            n: mark for n, mark in found.marks(self.action).items() if mark.result != "succeeded"
-        }
-        idle = (
-            index.rows_of(marks)
-            & ~found.completed(self.action)
-            & ~index.rows_of(found.holders(self.action))
-        )
-        return {name: marks[name] for name in found.names_of(idle)}
+        marks = {n: m for n, m in found.marks(self.action).items() if m.result != "succeeded"}
+        past_it = found.completed(self.action) | index.rows_of(found.holders(self.action))
+        return {name: marks[name] for name in found.names_of(index.rows_of(marks) & ~past_it)}
 
     def texts(self, pointer: str) -> list[str]:
         """Each row's value as JSON."""
@@ -144,20 +138,16 @@ def list_directories(
 def describe_result(result: str, code: int | None) -> str:
     if result == "exit code" and code:
         return f"exit code {code}"
-    return {
-        "no products": "ended without its products",
-        "checkpoint": "stopped at a checkpoint",
-    }.get(result, result)
+    phrases = {"no products": "ended without its products", "checkpoint": "stopped at a checkpoint"}
+    return phrases.get(result, result)
 
 
 def last_log_line(root: str, log: str | None) -> str | None:
     """The last words of the command or of Slurm, not rowpy's own remark on them."""
     lines = files.tail(os.path.join(root, log), 8192).splitlines() if log else []
     said = [line.strip() for line in lines if line.strip()]
-    return next(
-        (line for line in reversed(said) if not line.startswith("rowpy: ")),
-        said[-1] if said else None,
-    )
+    not_ours = [line for line in said if not line.startswith("rowpy: ")]
+    return (not_ours or said)[-1] if said else None
 
 
 def _check(action: str | None, filters: Collection[str], pointers: Sequence[str]) -> None:

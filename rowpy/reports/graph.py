@@ -22,9 +22,8 @@ class Node(Struct, frozen=True):
 
 
 def graph_of(workflow: Workflow, statuses: dict[str, ActionStatus]) -> list[Node]:
-    ordered = {
-        a.name: a for a in workflow.in_step_order(list(workflow.actions)) if a.name in statuses
-    }
+    actions = workflow.in_step_order(list(workflow.actions))
+    ordered = {action.name: action for action in actions if action.name in statuses}
     return [Node(name, list(a.previous_actions), statuses[name]) for name, a in ordered.items()]
 
 
@@ -58,7 +57,6 @@ def as_mermaid(nodes: list[Node]) -> list[str]:
         name = re.sub(r"[^\w .-]", lambda found: f"#{ord(found[0])};", printable(node.name))
         lines.append(f'    {ids[node.name]}["{name}<br/>{node.counts}"]')
     for node in nodes:
-        lines += [
-            f"    {ids[name]} --> {ids[node.name]}" for name in node.previous_actions if name in ids
-        ]
+        shown = (name for name in node.previous_actions if name in ids)
+        lines += (f"    {ids[name]} --> {ids[node.name]}" for name in shown)
     return lines

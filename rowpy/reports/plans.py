@@ -55,7 +55,7 @@ def planned_job(job: Job) -> PlannedJob:
     kind, request = job.kind, job.kind.request
     return PlannedJob(
         kind.action.name,
-        job.directories,
+        list(job.directories),
         request.partition,
         kind.totals.processes,
         request.cpus,
@@ -82,9 +82,7 @@ def plan_rows(plan: Plan) -> list[PlanRow]:
     rows: list[PlanRow] = []
     for kinds in places.values():
         if len(kinds) <= MOST_KINDS:
-            rows += (
-                _row(plan, jobs, _resources_line(kind.request)) for kind, jobs in kinds.items()
-            )
+            rows += [_row(plan, own, _resources_line(kind.request)) for kind, own in kinds.items()]
         else:
             largest = _largest([kind.request for kind in kinds])
             every_job = [job for jobs in kinds.values() for job in jobs]
@@ -112,9 +110,8 @@ def _row(plan: Plan, jobs: list[Job], resources: str) -> PlanRow:
     kind, directories = jobs[0].kind, sum(len(job.directories) for job in jobs)
     cost = total_cost(jobs)
     shown = None if cost is None else priced_at_most(cost, plan.cluster)
-    return PlanRow(
-        kind.action.name, len(jobs), directories, kind.request.partition, resources, shown
-    )
+    name, partition = kind.action.name, kind.request.partition
+    return PlanRow(name, len(jobs), directories, partition, resources, shown)
 
 
 def _largest(requests: list[Request]) -> Request:

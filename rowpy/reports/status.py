@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rowpy.config.actions import Action
 from rowpy.config.durations import HOUR
@@ -52,11 +52,9 @@ def statuses(context: Context, found: State, actions: list[Action]) -> list[Acti
 
 def by_name(each: list[ActionStatus]) -> dict[str, ActionStatus]:
     """Summed over the actions that share a name."""
-    from msgspec.structs import astuple
-
     alike: dict[str, list[tuple[int, ...]]] = {}
     for status in each:
-        alike.setdefault(status.name, []).append(astuple(status)[1:])
+        alike.setdefault(status.name, []).append(structs.astuple(status)[1:])
     return {name: ActionStatus(name, *map(sum, zip(*rows))) for name, rows in alike.items()}
 
 

@@ -59,9 +59,8 @@ class ActionUsage(Struct, frozen=True):
 
 def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
     by_name: dict[str, list[Measured]] = {action.name: [] for action in actions}
-    for measured in context.scheduler.tracker.measure(
-        [j for j in _ended_jobs(context) if j.action in by_name]
-    ):
+    ended = [job for job in _ended_jobs(context) if job.action in by_name]
+    for measured in context.scheduler.tracker.measure(ended):
         by_name[measured.job.action].append(measured)
     usages = []
     for name, jobs in by_name.items():
@@ -121,9 +120,7 @@ def _usage(
         walltime_fraction=_ratio([(used, m.job.request.seconds) for m, used in timed]),
         cpu_efficiency=_efficiency(jobs),
         peak_memory_mb=peak and round(peak, 1),
-        requested_memory_mb=max(
-            filter(None, (m.job.request.memory_mb for m in jobs)), default=None
-        ),
+        requested_memory_mb=max(m.job.request.memory_mb or 0 for m in jobs) or None,
         memory_per=totals.unit.lower(),
         cpu_hours=_total([0 if asked.gpus else asked.units * used for asked, used in hours]),
         gpu_hours=_total([asked.units * used if asked.gpus else 0 for asked, used in hours]),

@@ -55,25 +55,23 @@ class Run:
         self._rounds_at_cap = self._troubled_rounds = 0
 
     def go(self, interval: float, watch: Callable[[State], None]) -> RunSummary:
+        sender = self._orders.sender
         try:
-            return self._go(interval, watch)
+            with sending(self._context, self._orders, Receipt()):
+                while True:
+                    began = time.monotonic()
+                    try:
+                        if not (self._round(watch) or sender.is_busy):
+                            return self._finish()
+                        self._troubled_rounds = 0
+                    except (OutcomeError, QueueError, WorkspaceError, PlanError) as trouble:
+                        self._go_on_despite(trouble)
+                    sender.wait(interval, time.monotonic() - began)
         except KeyboardInterrupt:
             if self._context.scheduler.runs_elsewhere:
                 resume = "`rowpy run` takes up where this left off."
                 self._context.feedback.tell(f"The queued jobs go on. {resume}")
             raise
-
-    def _go(self, interval: float, watch: Callable[[State], None]) -> RunSummary:
-        with sending(self._context, self._orders, Receipt()):
-            while True:
-                began = time.monotonic()
-                try:
-                    if not (self._round(watch) or self._orders.sender.is_busy):
-                        return self._finish()
-                    self._troubled_rounds = 0
-                except (OutcomeError, QueueError, WorkspaceError, PlanError) as trouble:
-                    self._go_on_despite(trouble)
-                self._orders.sender.wait(interval, time.monotonic() - began)
 
     def _go_on_despite(self, trouble: Error) -> None:
         """It may pass, as when a job is half-way through writing a value file."""
@@ -202,8 +200,7 @@ class Run:
 
     def _charge(self, jobs: list[Job]) -> None:
         spent, cost = self._summary.maximum_cost, total_cost(jobs)
-        total = None if spent is None or cost is None else tidy(spent + cost)
-        self._summary.maximum_cost = total
+        self._summary.maximum_cost = None if spent is None or cost is None else tidy(spent + cost)
 
 
 def _awaited_jobs(state: State, actions: list[Action]) -> list[OpenJob]:

@@ -62,11 +62,7 @@ def call(
 
 
 def call_with_input(
-    command: list[str],
-    environment: Mapping[str, str],
-    seconds: float,
-    text: str,
-    folder: str | None = None,
+    command: list[str], variables: dict[str, str], seconds: float, text: str, cwd: str | None = None
 ) -> Reply:
     """Through a pipe, it would act on half of the text if rowpy were killed while writing."""
     import tempfile
@@ -75,7 +71,7 @@ def call_with_input(
         with tempfile.TemporaryFile() as file:
             file.write(os.fsencode(text))
             file.seek(0)
-            return call(command, environment, seconds, file, folder)
+            return call(command, variables, seconds, file, cwd)
     except OSError as error:
         return Reply(NOT_RUN, "", f"The script cannot be written in TMPDIR: {error.strerror}.")
 

@@ -59,9 +59,8 @@ class Renderer:
                 raise
             cause = str(getattr(error, "message", None) or error).rstrip(".") + "."
             if undefined := re.fullmatch(r"'(\w+)' is undefined.", cause):
-                cause += did_you_mean(
-                    undefined[1], [n for n in variables if n not in ("job", BASE)]
-                )
+                documented = [name for name in variables if name not in ("job", BASE)]
+                cause += did_you_mean(undefined[1], documented)
             raise ConfigError(f"{places[-1].filename}, line {places[-1].lineno}: {cause}") from None
 
 

@@ -53,9 +53,8 @@ def _parts(index: Index, action: Action, rows: int) -> list[list[int]]:
         values = column.values
         if not _is_plain(index, pointer, rows):
             if absent := [row for row in order if column.codes[row] == 0]:
-                raise absent_pointer(
-                    index, min(absent), pointer, f"group.sort_by of '{action.name}'"
-                )
+                where = f"group.sort_by of '{action.name}'"
+                raise absent_pointer(index, min(absent), pointer, where)
             values, doubtful = [_any_order(value) for value in values], True
         keys.append(list(map(values.__getitem__, column.codes)))
         order.sort(key=keys[-1].__getitem__)

@@ -71,7 +71,7 @@ class Outcome(Struct):
 
 def outcome_of(facts: JobFacts, products: Products, grace: int, now: float) -> Outcome:
     """`grace` is the time that the disk is given to show what a job wrote."""
-    outcome = untouched(facts)
+    outcome = Outcome(["held" if facts.live else "not reached"] * len(facts.directories), {})
     if facts.live:
         _take_live(facts, outcome, products, now - grace)
         return outcome
@@ -89,10 +89,6 @@ def outcome_of(facts: JobFacts, products: Products, grace: int, now: float) -> O
         if outcome.results[item] not in NOT_FAILURES and _may_lack_note(facts, products, item)
     ]
     return outcome
-
-
-def untouched(facts: JobFacts) -> Outcome:
-    return Outcome(["held" if facts.live else "not reached"] * len(facts.directories), {})
 
 
 def was_killed(finish: Event) -> bool:
@@ -163,11 +159,10 @@ def _mark_unstarted(facts: JobFacts, outcome: Outcome, cause: Result | None) -> 
     record = facts.record
     code = record.end.code if record and record.end else None
     ran_unseen = record is None and facts.state and facts.state.seconds_used > LAST_MINUTE
+    never_launched = facts.state and not facts.state.launched
     if cause and (ran_unseen or cause in ("out of memory", "could not start")):
         result = cause
-    elif (facts.state and not facts.state.launched) or (
-        not cause and (code or facts.ending == "exit code")
-    ):
+    elif never_launched or (not cause and (code or facts.ending == "exit code")):
         result = "could not start"
     else:
         return

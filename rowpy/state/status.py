@@ -55,10 +55,8 @@ class State:
         """The rows whose previous actions are all completed, or are `coming` and can complete."""
         rows = self.index.everything
         for name in action.previous_actions:
-            expected = (
-                coming.get(name, 0) if coming and self.workflow.named(name)[0].products else 0
-            )
-            rows &= self.completed(name) | expected
+            can_complete = bool(self.workflow.named(name)[0].products)
+            rows &= self.completed(name) | (coming.get(name, 0) if coming and can_complete else 0)
         return rows
 
     def startable(self, action: Action, coming: Mapping[str, int] | None = None) -> int:
@@ -74,9 +72,6 @@ class State:
 
     def names_of(self, rows: int) -> list[str]:
         return bits.pick(rows, self.index.names) if rows else []
-
-    def names_in_scope(self) -> list[str]:
-        return self.names_of(self.scope)
 
     def holders(self, name: str) -> dict[str, OpenJob]:
         return self.activity.holders.get(name, {})

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from msgspec import Struct
-
 from rowpy.config.actions import Action
 from rowpy.ledger.entries import JobResult
 from rowpy.ledger.lock import Lock
@@ -21,15 +19,11 @@ from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_state
 
 
-class Claim(Struct):
-    lock: Lock
-    state: State
-    jobs: list[Job]
-    dropped: int
-
-
 @contextmanager
-def claim(context: Context, plan: Plan, all_or_none: bool) -> Iterator[Claim]:
+def claim(
+    context: Context, plan: Plan, all_or_none: bool
+) -> Iterator[tuple[Lock, State, list[Job]]]:
+    """Yield the lock, the state as it is under the lock, and the jobs that have not changed."""
     actions = list(dict.fromkeys(kind.action for kind in plan.kinds))
     scope = Scope(list({name for job in plan.jobs for name in job.directories}))
     # With --cached, this mends the stored index, which would else give the same stale plan again.
@@ -49,7 +43,7 @@ def claim(context: Context, plan: Plan, all_or_none: bool) -> Iterator[Claim]:
         _void_replaced_jobs(context, jobs, now)
         with writing():
             install_runtime(context.workflow.state_folder)
-        yield Claim(lock, now, jobs, dropped)
+        yield lock, now, jobs
 
 
 def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Action]) -> list[Job]:

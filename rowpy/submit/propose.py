@@ -31,9 +31,7 @@ def propose(
     state, left_out = state_for(context, scope, actions), list[str]()
     under_way = state.activity.followable() if options.chain else None
     marks = state.activity.marks if skip_failed else {}
-    barred = {
-        action: [n for n, mark in own.items() if mark.failed] for action, own in marks.items()
-    }
+    barred = {action: [n for n in own if own[n].failed] for action, own in marks.items()}
     choices = islice(choose_groups(state, actions, under_way, barred, left_out), limit)
     plan = plan_of(context, state, actions, options, choices)
     gaps = [gap.describe(state) for gap in find_gaps(state, actions)]

@@ -39,11 +39,6 @@ class Receipt(Struct):
     limit: str | None = None
     """The name of the limit that they met."""
 
-    def add(self, submission: Submission, index: int) -> None:
-        self.jobs.append(
-            SubmittedJob(submission.job_id(index), submission.action, submission.tasks[index])
-        )
-
 
 class OutcomeError(SchedulerError):
     """The scheduler gave no clear answer. Trying again later is safe."""
@@ -54,12 +49,12 @@ def send(
 ) -> None:
     """`receipt` is filled as jobs are accepted, so it is right after an error too."""
     orders.sender.check(plan)
-    with claim(context, plan, all_or_none) as claimed:
-        receipt.dropped = claimed.dropped
+    with claim(context, plan, all_or_none) as (lock, state, jobs):
+        receipt.dropped = len(plan.jobs) - len(jobs)
         if tokens := {name for name in context.ledger.voids() if "." not in name}:
             context.scheduler.tracker.cancel_void(tokens)
-        sending = _Sending(context, orders, claimed.lock, receipt)
-        for batch in orders.batches(claimed.jobs, claimed.state):
+        sending = _Sending(context, orders, lock, receipt)
+        for batch in orders.batches(jobs, state):
             try:
                 sending.send_what_fits(batch)
             except KeyboardInterrupt:
@@ -67,9 +62,9 @@ def send(
                     context.feedback.warn("Some jobs may be queued. It is safe to submit again.")
                 raise
             done = len(receipt.jobs) + receipt.remaining
-            context.feedback.progress("Submitting", done, len(claimed.jobs))
+            context.feedback.progress("Submitting", done, len(jobs))
         receipt.remaining += orders.orphans
-        context.feedback.progress("Submitting", len(claimed.jobs), len(claimed.jobs))
+        context.feedback.progress("Submitting", len(jobs), len(jobs))
 
 
 class _Sending:
@@ -111,8 +106,8 @@ class _Sending:
             return False
         submission = intent if intent.job else self._confirmed(intent, answer)
         self._orders.accepted(submission)
-        for index in submission.tasks:
-            self._receipt.add(submission, index)
+        for index, names in submission.tasks.items():
+            self._receipt.jobs.append(SubmittedJob(submission.job_id(index), intent.action, names))
         self._orders.sender.accepted(script, submission)
         return True
 

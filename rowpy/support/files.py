@@ -19,6 +19,13 @@ def read(path: str, limit: int | None = None, dir_fd: int | None = None) -> byte
         os.close(fd)
 
 
+def read_if_present(path: str) -> bytes | None:
+    try:
+        return read(path)
+    except FileNotFoundError:
+        return None
+
+
 def tail(path: str, size: int = 65536) -> str:
     """The end of a log as text; empty if it cannot be read."""
     try:

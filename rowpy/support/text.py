@@ -19,9 +19,8 @@ def system_message(error: OSError | UnicodeEncodeError) -> str:
 def counted(count: int, noun: str) -> str:
     """For example "1 job" or "1,500 directories"."""
     if count != 1:
-        noun = (
-            noun[:-1] + "ies" if noun.endswith("y") else noun + ("es" if noun[-1] == "s" else "s")
-        )
+        ending = "es" if noun[-1] == "s" else "s"
+        noun = noun[:-1] + "ies" if noun.endswith("y") else noun + ending
     return f"{count:,} {noun}"
 
 

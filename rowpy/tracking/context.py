@@ -14,7 +14,7 @@ from rowpy.ledger.store import Ledger
 from rowpy.schedulers import scheduler_named
 from rowpy.support.errors import ConfigError, LedgerError
 from rowpy.support.feedback import Feedback
-from rowpy.support.text import did_you_mean
+from rowpy.support.text import did_you_mean, matches
 
 if TYPE_CHECKING:
     from rowpy.ledger.lock import Lock
@@ -38,7 +38,12 @@ class Settings(Struct):
 
     @property
     def is_cached(self) -> bool:
-        return flag_variable("ROW_CACHED") if self.cached is None else self.cached
+        if self.cached is not None:
+            return self.cached
+        value = os.environ.get("ROW_CACHED", "").strip().lower()
+        if value not in _TRUE + _FALSE:
+            raise ConfigError("The variable ROW_CACHED must be true or false.")
+        return value in _TRUE
 
 
 class Context:
@@ -54,11 +59,10 @@ class Context:
         feedback.detail(f"Project {self.workflow.root}, cluster '{self.cluster.name}'.")
 
     def actions(self, pattern: str | None) -> list[Action]:
-        found = self.workflow.matching(pattern)
+        found = [a for a in self.workflow.actions if pattern is None or matches(pattern, a.name)]
         if pattern is not None and not found:
-            self.feedback.warn(
-                f"No action matches '{pattern}'.{did_you_mean(pattern, self.workflow.depths)}"
-            )
+            hint = did_you_mean(pattern, self.workflow.depths)
+            self.feedback.warn(f"No action matches '{pattern}'.{hint}")
         return found
 
     @property
@@ -104,13 +108,6 @@ class Context:
         finally:
             if acquired:
                 lock.release()
-
-
-def flag_variable(name: str) -> bool:
-    value = os.environ.get(name, "").strip().lower()
-    if value not in _TRUE + _FALSE:
-        raise ConfigError(f"The variable {name} must be true or false.")
-    return value in _TRUE
 
 
 def _io_threads_variable() -> int:

@@ -19,7 +19,7 @@ from rowpy.support import files
 from rowpy.support.text import counted
 from rowpy.tracking.context import Context
 from rowpy.tracking.outside_jobs import from_row, is_row_here
-from rowpy.tracking.results import Results
+from rowpy.tracking.results import open_jobs
 
 OVERRUN_SECONDS = 60
 """A scheduler checks time limits only now and then, and then gives a job a while to stop."""
@@ -34,11 +34,10 @@ def observe(
     while context.ledger.was_compacted_since(snapshot):  # records may have been removed meanwhile
         snapshot = context.ledger.read()
         found = _facts(context, snapshot, queues, only)
-    jobs = [*map(Results(context).job, found), *from_row(context, row_jobs, queues.get(here), only)]
+    jobs = [*open_jobs(context, found), *from_row(context, row_jobs, queues.get(here), only)]
     _warn_if_moved(context, found)
-    return _activity(
-        jobs, snapshot, next(filter(None, (q.error for q in queues.values())), None)
-    ), snapshot
+    queue_error = next((queue.error for queue in queues.values() if queue.error), None)
+    return _activity(jobs, snapshot, queue_error), snapshot
 
 
 def _ask(context: Context, submissions: list[Submission], row_jobs: RowJobs) -> dict[str, Queue]:
@@ -61,9 +60,7 @@ def _facts(
         queue = queues.get(submission.scheduler) if is_here else None
         found += _jobs_of(context, submission, snapshot, queue, recorded, only)
     for name, queue in queues.items():
-        queue.add_causes(
-            [job for job in found if not job.live and job.submission.scheduler == name]
-        )
+        queue.add_causes([j for j in found if not j.live and j.submission.scheduler == name])
     return found
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rowpy.config.conditions import Condition, parse_condition
+from rowpy.config.conditions import Condition
 from rowpy.ledger.row_jobs import read_row_jobs
 from rowpy.state.activity import Activity
 from rowpy.state.inclusion import meeting
@@ -37,12 +37,6 @@ class Scope(Struct, frozen=True):
     names: Sequence[str] | None = None
     where: Sequence[Condition] = ()
 
-    @classmethod
-    def of(cls, names: Iterable[str] | None, where: Iterable[str]) -> "Scope":
-        return cls(
-            None if names is None else list(names), [parse_condition(text) for text in where]
-        )
-
 
 def read_state(
     context: Context,
@@ -54,18 +48,18 @@ def read_state(
     warn: bool = True,
 ) -> State:
     """With the lock held, the named directories are checked on disk even with --cached."""
-    names = (
-        None if scope.names is None else {directory_name(context, given) for given in scope.names}
-    )
+    given = scope.names
+    names = None if given is None else {directory_name(context, each) for each in given}
     few = names if len(names or ()) <= FEW_DIRECTORIES and not whole_workspace else None
     activity = read_jobs(context, few, lock)
-    wanted = [*pointers, *(condition.pointer for condition in scope.where)]
+    check = _check(context, [*pointers, *(condition.pointer for condition in scope.where)])
     if few is not None:
-        index = index_of(_check(context, wanted), few)
+        index = index_of(check, few)
     else:
         named_only = names is not None and not whole_workspace and not context.cached
         suspects = names if names and (lock or named_only) else ()
-        index = _whole_index(context, wanted, activity, context.cached or named_only, suspects)
+        check = replace(check, trust=context.cached or named_only, suspects=suspects)
+        index = _whole_index(context, check, activity)
     _take_in_notes(context, index, activity, read_all=lock is not None)
     rows = index.everything if names is None else index.rows_of(names)
     for warning in index.warnings if warn else ():
@@ -90,9 +84,8 @@ def read_jobs(
     snapshot = context.ledger.read()
     row_jobs = read_row_jobs(context.workflow.root, snapshot.summary.row_jobs_gone)
     if not (snapshot.submissions or row_jobs or snapshot.rebuilt):
-        idle = Activity(
-            [], {}, snapshot.summary.marks, snapshot.generation, snapshot.last_sequence()
-        )
+        marks, sequence = snapshot.summary.marks, snapshot.last_sequence()
+        idle = Activity(marks=marks, generation=snapshot.generation, sequence=sequence)
         if not idle.unnoted_failures(context.workflow, only):
             return idle
     from rowpy.tracking import compact, observe, recover
@@ -107,7 +100,7 @@ def read_jobs(
 def rescan(context: Context, scope: Scope) -> State:
     """List products again, whatever the timestamps say."""
     found = read_state(context, scope) if scope.names is not None or scope.where else None
-    suspects = [] if found is None else found.names_in_scope()
+    suspects = [] if found is None else found.names_of(found.scope)
     if found is not None and not suspects:
         return found
     activity = found.activity if found else read_jobs(context)
@@ -117,24 +110,17 @@ def rescan(context: Context, scope: Scope) -> State:
     return State(context.workflow, index, activity, index.rows_of(suspects) or index.everything)
 
 
-def _whole_index(
-    context: Context,
-    pointers: list[str],
-    activity: Activity,
-    trust: bool,
-    suspects: Collection[str],
-) -> Index:
+def _whole_index(context: Context, check: Check, activity: Activity) -> Index:
     def worked_on_since(generation: int) -> set[str]:
         try:
             entries = context.ledger.history.between(generation, activity.generation)
         except LedgerError:
-            if trust:
+            if check.trust:
                 raise
             entries = []  # every directory is checked anyway
         begun = (j.result for j in activity.jobs if (j.facts and j.facts.record) or not j.live)
         return {name for entry in (*entries, *begun) for name in entry.directories}
 
-    check = replace(_check(context, pointers), trust=trust, suspects=suspects)
     return _load(context, check, activity, worked_on_since)
 
 
@@ -157,16 +143,10 @@ def _take_in_notes(context: Context, index: Index, activity: Activity, read_all:
 def _check(context: Context, pointers: list[str]) -> Check:
     workflow = context.workflow
     products = sorted({path for action in workflow.actions for path in action.product_paths})
-    return Check(
-        workflow.workspace_folder,
-        workflow.workspace.value_file,
-        products + note_names(products),
-        sorted(
-            {*pointers, *(pointer for action in workflow.actions for pointer in action.pointers)}
-        ),
-        context.io_threads,
-        context.feedback,
-    )
+    products += note_names(products)
+    wanted = sorted({*pointers, *(p for action in workflow.actions for p in action.pointers)})
+    folder, value_file = workflow.workspace_folder, workflow.workspace.value_file
+    return Check(folder, value_file, products, wanted, context.io_threads, context.feedback)
 
 
 def directory_name(context: Context, given: str) -> str:
@@ -184,5 +164,5 @@ def directory_name(context: Context, given: str) -> str:
 def names_chosen(context: Context, scope: Scope, found: State) -> set[str]:
     """Jobs and marks outlast a directory that was removed, so its name still chooses them."""
     if scope.where or scope.names is None:
-        return set(found.names_in_scope())
+        return set(found.names_of(found.scope))
     return {directory_name(context, given) for given in scope.names}

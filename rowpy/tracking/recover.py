@@ -62,10 +62,7 @@ def confirm(context: Context, intent: Submission, job: str) -> Submission:
 
 
 def write_missing_notes(
-    context: Context,
-    activity: Activity,
-    only: Collection[str] | None,
-    held: Lock | None,
+    context: Context, activity: Activity, only: Collection[str] | None, held: Lock | None
 ) -> None:
     """For the failures that no job could note, such as those that are reported afterwards."""
     workflow, ledger = context.workflow, context.ledger
@@ -74,10 +71,8 @@ def write_missing_notes(
     with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
         now = ledger.read()
         # Another rowpy may have sent a new attempt since the jobs were looked at.
-        if not lock or (now.generation, now.last_sequence()) != (
-            activity.generation,
-            activity.sequence,
-        ):
+        is_same = now.generation == activity.generation and now.last_sequence() == activity.sequence
+        if not (lock and is_same):
             return
         is_news = False
         for action, name in unnoted:

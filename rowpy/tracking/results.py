@@ -1,11 +1,13 @@
 """Turns the facts about each open job into its result."""
 
 import time
+from collections.abc import Iterator
+from itertools import groupby
 from zlib import crc32
 
 from msgspec import structs
 
-from rowpy.config.actions import Action, Retry
+from rowpy.config.actions import Action
 from rowpy.config.workflow import Workflow
 from rowpy.ledger.entries import NOT_FAILURES, JobResult, Request, Submission
 from rowpy.ledger.records import Event
@@ -20,7 +22,6 @@ LATE_ACCOUNTING_SECONDS = 600
 """How long a failure with no word from the scheduler stays open, in case accounting explains it."""
 TICKS_PER_SECOND = 100
 LONGEST_LINE = 200
-_DEFAULT_GRACE = Retry().grace
 
 
 class Disk(ProductFinder):
@@ -31,35 +32,39 @@ class Disk(ProductFinder):
         self.noted_at = Notes(workspace, products).written_at
 
 
-class Results:
-    def __init__(self, context: Context) -> None:
-        self._context, self._now = context, time.time()
-        self._graces = {a.name: a.retry.grace for a in reversed(context.workflow.actions)}
-        self._disks: dict[str, Disk] = {}
-        self._names: dict[str, str] = {}
+def open_jobs(context: Context, found: list[JobFacts]) -> Iterator[OpenJob]:
+    now = time.time()
+    for _, group in groupby(found, lambda facts: facts.submission.token):
+        jobs = list(group)
+        yield from map(_Results(context, jobs[0].submission, now).job, jobs)
+
+
+class _Results:
+    """Works out once what all the jobs of one submission share."""
+
+    def __init__(self, context: Context, submission: Submission, now: float) -> None:
+        workflow, self._ledger, self._now = context.workflow, context.ledger, now
+        self._scheduler = context.scheduler_named(submission.scheduler)
+        self._action = _name_today(workflow, submission)
+        self._disk = Disk(workflow.workspace_folder, submission.products)
+        retry = workflow.by_name.get(self._action, [Action()])[0].retry
+        self._grace = retry.grace if self._scheduler.runs_elsewhere else 0
 
     def job(self, facts: JobFacts) -> OpenJob:
-        submission, record = facts.submission, facts.record
-        scheduler, outcome = (
-            self._context.scheduler_named(submission.scheduler),
-            self._outcome(facts),
-        )
+        submission, record, tracker = facts.submission, facts.record, self._scheduler.tracker
+        outcome = outcome_of(facts, self._disk, self._grace, self._now)
         start, end = (record.start, record.end) if record else (None, None)
         earlier = submission.attempts
         attempts = {name: earlier[name] for name in facts.directories if name in earlier}
         measured = end is not None and end.cpu_ticks >= 0 and not submission.in_steps
-        log = (
-            scheduler.tracker.log_path(submission, facts.index, start)
-            if start or not facts.live
-            else None
-        )
+        log = tracker.log_path(submission, facts.index, start) if start or not facts.live else None
         result = JobResult(
             token=submission.token,
             index=facts.index,
             sequence=submission.sequence,
             cluster=submission.cluster,
             job=submission.job_id(facts.index),
-            action=self._action(submission),
+            action=self._action,
             request=_with_default_memory(submission.request, start),
             directories=facts.directories,
             results=outcome.results,
@@ -75,7 +80,7 @@ class Results:
             lines=self._failed_lines(facts, outcome),
             unnoted=outcome.unnoted if submission.notes and submission.products else None,
         )
-        here = scheduler.tracker.reaches(submission)
+        here = tracker.reaches(submission)
         queued = here and facts.live and facts.state is not None and submission.job is not None
         return OpenJob(
             result,
@@ -83,45 +88,28 @@ class Results:
             here,
             facts.state,
             facts,
-            can_be_followed=queued and submission.notes and scheduler.has_dependencies,
+            can_be_followed=queued and submission.notes and self._scheduler.has_dependencies,
             is_final=not (facts.live or "held" in outcome.results) and self._is_final(facts),
             spared=outcome.spared,
         )
 
     def _is_final(self, facts: JobFacts) -> bool:
-        submission, record = facts.submission, facts.record
-        if facts.void or not self._context.scheduler_named(submission.scheduler).runs_elsewhere:
+        record = facts.record
+        if facts.void or not self._scheduler.runs_elsewhere:
             return True
         age = self._now - facts.end_time
         ran = record is not None or facts.ending == "exit code"
-        if ran and not (record and record.end) and age < self._grace(submission):
+        if ran and not (record and record.end) and age < self._grace:
             return False  # the last lines of its record may still be on their way
         explained = facts.ended_cleanly or facts.state or facts.hidden_cause
         return bool(explained) or age > LATE_ACCOUNTING_SECONDS
-
-    def _action(self, submission: Submission) -> str:
-        if submission.token not in self._names:
-            self._names[submission.token] = _name_today(self._context.workflow, submission)
-        return self._names[submission.token]
-
-    def _grace(self, submission: Submission) -> int:
-        if not self._context.scheduler_named(submission.scheduler).runs_elsewhere:
-            return 0
-        return self._graces.get(self._action(submission), _DEFAULT_GRACE)
-
-    def _outcome(self, facts: JobFacts) -> Outcome:
-        submission = facts.submission
-        if submission.token not in self._disks:
-            folder = self._context.workflow.workspace_folder
-            self._disks[submission.token] = Disk(folder, submission.products)
-        return outcome_of(facts, self._disks[submission.token], self._grace(submission), self._now)
 
     def _failed_lines(self, facts: JobFacts, outcome: Outcome) -> dict[str, str]:
         submission, record, said = facts.submission, facts.record, dict[int | str, str]()
 
         def read(part: int | str) -> str:
             if part not in said:
-                path = self._context.ledger.failure_path(submission.token, facts.index, part)
+                path = self._ledger.failure_path(submission.token, facts.index, part)
                 said[part] = files.tail(path)
             return said[part]
 

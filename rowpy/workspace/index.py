@@ -106,6 +106,10 @@ class Index:
             self.memo.put(question, kept)
         return kept[len(state) :]
 
+    def sections(self) -> dict[str, bytes]:
+        names = [NAMES, FOLDER_STAMPS, VALUE_STAMPS, *(f"={p}" for p in self.header.editions)]
+        return {name: self.section(name) for name in names}
+
     def section(self, name: str) -> bytes:
         data = self.changed.get(name) if self.count else b""
         if data is None:

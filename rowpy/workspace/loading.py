@@ -11,14 +11,7 @@ from msgspec import structs
 from rowpy.support import files
 from rowpy.support.errors import WorkspaceError
 from rowpy.workspace.examine import VanishedError
-from rowpy.workspace.index import (
-    FOLDER_STAMPS,
-    NAMES,
-    VALUE_STAMPS,
-    DamagedIndexError,
-    Header,
-    Index,
-)
+from rowpy.workspace.index import DamagedIndexError, Header, Index
 from rowpy.workspace.refresh import Check, Refresh
 from rowpy.workspace.storage import Memo, SectionFile, write_sections
 
@@ -54,15 +47,7 @@ def load_index(
                 index.header.generation = generation
             header = msgspec.msgpack.encode(index.header)
             if index.changed or header != before:
-                names = [
-                    NAMES,
-                    FOLDER_STAMPS,
-                    VALUE_STAMPS,
-                    *(f"={p}" for p in index.header.editions),
-                ]
-                write_sections(
-                    f"{folder}/rows", {"header": header} | {n: index.section(n) for n in names}
-                )
+                write_sections(f"{folder}/rows", {"header": header} | index.sections())
         except DamagedIndexError:
             return load(None)
         except VanishedError:

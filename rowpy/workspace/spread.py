@@ -10,6 +10,10 @@ from typing import BinaryIO, NoReturn, TypeVar
 import msgspec
 
 T = TypeVar("T")
+Rows = Sequence[int]
+Work = Callable[[Rows], T]
+Worker = tuple[int, BinaryIO]
+"""A process id, and the pipe that its results come through."""
 
 ROWS_PER_PROCESS = 1500
 MOST_PROCESSES = 8
@@ -18,11 +22,7 @@ SLOW_CALL_SECONDS = 0.0001
 
 
 def spread(
-    work: Callable[[Sequence[int]], T],
-    rows: Sequence[int],
-    probe: Callable[[int], object],
-    io_threads: int,
-    result_type: type[T],
+    work: Work[T], rows: Rows, probe: Callable[[int], object], io_threads: int, result_type: type[T]
 ) -> Iterator[T]:
     """Yield work(chunk) for consecutive chunks of rows. `probe` makes one call to the disk."""
     if io_threads > 1 and len(rows) > 16 and _calls_wait(rows, probe):
@@ -48,11 +48,11 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def _chunks(rows: Sequence[int], size: int) -> list[Sequence[int]]:
+def _chunks(rows: Rows, size: int) -> list[Rows]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def _calls_wait(rows: Sequence[int], probe: Callable[[int], object]) -> bool:
+def _calls_wait(rows: Rows, probe: Callable[[int], object]) -> bool:
     times = []
     for row in rows[:: len(rows) // 7][:7]:
         start = time.perf_counter()
@@ -70,14 +70,9 @@ def _may_fork() -> bool:
     return psutil.Process().num_threads() == 1
 
 
-def _in_processes(
-    work: Callable[[Sequence[int]], T],
-    chunks: list[Sequence[int]],
-    count: int,
-    result_type: type[T],
-) -> Iterator[T]:
-    decoder = msgspec.msgpack.Decoder(result_type)
-    workers: list[tuple[int, BinaryIO]] = []
+def _in_processes(work: Work[T], chunks: list[Rows], count: int, kind: type[T]) -> Iterator[T]:
+    decoder = msgspec.msgpack.Decoder(kind)
+    workers: list[Worker] = []
     try:
         with suppress(OSError):  # login nodes limit each user's processes
             for number in range(count):
@@ -93,11 +88,7 @@ def _in_processes(
                 os.waitpid(pid, 0)
 
 
-def _start(
-    work: Callable[[Sequence[int]], object],
-    chunks: list[Sequence[int]],
-    siblings: list[tuple[int, BinaryIO]],
-) -> tuple[int, BinaryIO]:
+def _start(work: Work[object], chunks: list[Rows], siblings: list[Worker]) -> Worker:
     reading, writing = os.pipe()
     try:
         if (pid := os.fork()) == 0:
@@ -110,9 +101,7 @@ def _start(
     return pid, os.fdopen(reading, "rb")
 
 
-def _serve(
-    work: Callable[[Sequence[int]], object], chunks: list[Sequence[int]], fd: int, unused: list[int]
-) -> NoReturn:
+def _serve(work: Work[object], chunks: list[Rows], fd: int, unused: list[int]) -> NoReturn:
     try:
         for other in unused:
             os.close(other)

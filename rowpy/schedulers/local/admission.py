@@ -96,9 +96,8 @@ def _memory_mb(request: Request) -> int:
 
 def _require_enough(kind: JobKind, unit: str, wanted: int, available: int) -> None:
     if wanted > available:
-        raise _impossible(
-            kind, f"a job needs {wanted:,} {unit}, and {available:,} can be used here"
-        )
+        reason = f"a job needs {wanted:,} {unit}, and {available:,} can be used here"
+        raise _impossible(kind, reason)
 
 
 def _impossible(kind: JobKind, reason: str) -> PlanError:

@@ -115,10 +115,7 @@ class LocalSender(Sender):
         return Answer(submission.job)
 
     def run_in_turn(self, jobs: Iterable[Job]) -> None:
-        tasks, options = (
-            [self._unstarted[j] for j in jobs if j in self._unstarted],
-            self._plan.options,
-        )
+        tasks = [self._unstarted[job] for job in jobs if job in self._unstarted]
         shells, failed = map(self._open_alone, tasks), dict[str, str]()
         shell = next(shells, None)
         for number, task in enumerate(tasks, 1):
@@ -135,7 +132,7 @@ class LocalSender(Sender):
                 pass
             if codes[0]:
                 failed[what] = action
-                if not (options.keep_going or options.chain):
+                if not (self._plan.options.keep_going or self._plan.options.chain):
                     break
         if failed:
             rest = f" {counted(len(self._unstarted), 'job')} did not start." * bool(self._unstarted)
@@ -174,16 +171,14 @@ class LocalSender(Sender):
 
     def _start_what_fits(self) -> None:
         # Later steps come first, so that a directory's work is finished before more is begun.
-        for size in sorted(self._waiting, key=lambda size: -size[0]):
-            tasks = self._waiting[size]
-            while tasks and (
-                share := self._reservations.take(tasks[0].key, size[1], self._capacity)
-            ):
+        for step, request in sorted(self._waiting, key=lambda size: -size[0]):
+            tasks, capacity = self._waiting[step, request], self._capacity
+            while tasks and (share := self._reservations.take(tasks[0].key, request, capacity)):
                 self._shares[task := tasks.popleft()] = share
                 variables = admission.variables(self._machine, task.job.kind, share.gpus)
                 self._start(task, self._open(task, variables))
             if not tasks:
-                del self._waiting[size]
+                del self._waiting[step, request]
 
     def _open_alone(self, task: _Task) -> Shell:
         """The job has the machine to itself. A packed one shares out the GPUs listed here."""

@@ -47,9 +47,8 @@ class LocalTracker(Tracker):
         for job in jobs:
             self._ledger.void(job.result.token, job.result.index)
         # A job writes its record and then looks for the void, so one of the two sees the other.
-        records = (
-            read_record(self._ledger.record_path(j.result.token, j.result.index)) for j in jobs
-        )
+        paths = (self._ledger.record_path(job.result.token, job.result.index) for job in jobs)
+        records = map(read_record, paths)
         processes.end_sessions([r.start.pid for r in records if r and r.start and _may_run(r)])
 
 

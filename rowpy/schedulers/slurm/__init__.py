@@ -44,11 +44,6 @@ class SlurmScheduler:
         own = [*cluster.submit_options, *action.options_on(cluster.name).custom]
         gpu_options = [p.slurm_gpus_per_task or cluster.slurm_gpus_per_task for p in partitions]
         multiples = [p.require_cpus_multiple_of or p.require_gpus_multiple_of for p in partitions]
-        return bool(
-            any(partition.whole_nodes for partition in partitions)
-            or any("--exclus" in line for line in own)
-            or (
-                action.resources.gpus_per_process and any("-per-task" not in o for o in gpu_options)
-            )
-            or (action.group.parallel and any(multiples))
-        )
+        whole_nodes = any(p.whole_nodes for p in partitions) or any("--exclus" in o for o in own)
+        spare = action.resources.gpus_per_process and any("-per-task" not in o for o in gpu_options)
+        return bool(whole_nodes or spare or (action.group.parallel and any(multiples)))

@@ -6,15 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import inf
 
-from rowpy.schedulers.calls import (
-    QUERY_SECONDS,
-    SUBMIT_SECONDS,
-    Reply,
-    ask,
-    call,
-    call_with_input,
-    time_limit,
-)
+from rowpy.schedulers import calls
+from rowpy.schedulers.calls import QUERY_SECONDS, SUBMIT_SECONDS, Reply, ask, time_limit
 from rowpy.schedulers.slurm import environment, replies
 from rowpy.schedulers.slurm.replies import QueueEntry
 from rowpy.support.errors import SchedulerError
@@ -33,26 +26,21 @@ class Slurm:
         self._sacct_rests_until = -inf
 
     def sbatch(
-        self,
-        script: str,
-        arguments: list[str],
-        options: Collection[str],
-        folder: str,
-        seconds: float,
+        self, script: str, arguments: list[str], options: Collection[str], cwd: str, seconds: float
     ) -> Reply:
-        """`options` are the long names of those that the script sets."""
+        """`options` are the long names of the options that the script sets."""
         # Without --ignore-pbs, sbatch would obey a #PBS line anywhere in the user's commands.
         command, variables = ["sbatch", "--ignore-pbs", *arguments], environment.for_sbatch(options)
         if "--test-only" in arguments:
             variables["SLURM_TIME_FORMAT"] = "%s"
-        return call_with_input(command, variables, seconds, script, folder)
+        return calls.call_with_input(command, variables, seconds, script, cwd)
 
     def queue(self, users: Collection[str] | None, target: str | None) -> list[QueueEntry]:
         """The users' jobs, or everyone's, with hidden partitions and the jobs that just ended."""
         command = ["squeue", "--all", "--states=all", "--array", *_on(target)]
         command += [f"--user={','.join(sorted(users))}"] if users else []
         command += [f"--format={replies.QUEUE_FORMAT}"]
-        reply = call(command, environment.for_queries(), time_limit(QUERY_SECONDS))
+        reply = calls.call(command, environment.for_queries(), time_limit(QUERY_SECONDS))
         if users and "Invalid user" in reply.err:
             # squeue leaves out the jobs of a name that it cannot look up, and still exits 0.
             return self.queue(None, target)
@@ -92,8 +80,8 @@ class Slurm:
             f"update JobId={array}_[{indexes}] Dependency={dependency}\n"
             for indexes, dependency in by_indexes.items()
         )
-        command = ["scontrol", *_on(target)]
-        call_with_input(command, environment.for_queries(), time_limit(QUERY_SECONDS), updates)
+        command, seconds = ["scontrol", *_on(target)], time_limit(QUERY_SECONDS)
+        calls.call_with_input(command, environment.for_queries(), seconds, updates)
 
     def show(self, what: str) -> str:
         return ask(["scontrol", "--all", "--oneliner", "show", what], environment.for_queries())

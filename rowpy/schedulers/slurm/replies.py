@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
 
 from msgspec import Struct
 
@@ -62,12 +61,10 @@ class QueueEntry(Struct, frozen=True):
 
     def as_state(self, job_id: str) -> JobState:
         pending, ending = self.state == "PENDING", ENDINGS.get(self.state)
-        started: Literal["ending", "running"] = (
-            "ending" if self.state == "COMPLETING" else "running"
-        )
+        is_ending = self.state == "COMPLETING"
         return JobState(
             job_id,
-            "ended" if ending else "pending" if pending else started,
+            "ended" if ending else "pending" if pending else "ending" if is_ending else "running",
             self.state,
             ending,
             launched=self.state != "BOOT_FAIL",
@@ -115,7 +112,7 @@ def parse_queue(out: str) -> list[QueueEntry]:
         raise SchedulerError(f"squeue gave an answer that rowpy cannot read: {out[:200]!r}")
     return [
         QueueEntry(
-            job, _whole(index), state, name, reason, _seconds(used), _whole(end), folder, comment
+            job, _whole(index), state, name, reason, seconds_in(used), _whole(end), folder, comment
         )
         for job, index, state, used, end, reason, name, folder, comment, *_ in rows
         if job.isdecimal()
@@ -165,13 +162,13 @@ def clock(text: str) -> float | None:
     return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
+def seconds_in(text: str) -> int:
+    return int(clock(text) or 0)
+
+
 def size_in_bytes(text: str) -> int | None:
     found = re.fullmatch(rf"({_NUMBER}(?:\.[0-9]+)?)([KMGT]?)", text)
     return round(float(found[1]) * _SIZES[found[2]]) if found else None
-
-
-def _seconds(text: str) -> int:
-    return int(clock(text) or 0)
 
 
 def _whole(text: str) -> int | None:

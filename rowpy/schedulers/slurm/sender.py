@@ -45,12 +45,8 @@ class SlurmSender(Sender):
         given, resources = users_options(cluster, action), resource_directives(cluster, kind)
         name, vital = arrays.identity(batch, given, submission.token)
         log, leading = log_pattern(batch, cluster.name, name, ""), Directives()
-        for option, value in {
-            "job-name": "",
-            "output": log,
-            **vital,
-            "open-mode": "append",
-        }.items():
+        options = {"job-name": "", "output": log, **vital, "open-mode": "append"}
+        for option, value in options.items():
             leading.add(option, value)
         workdir = given.get("chdir", "")  # Slurm looks for the logs from there
         target = given.get("clusters") or environment.default_target()
@@ -75,13 +71,8 @@ class SlurmSender(Sender):
             "checkpoint": action.checkpoint and action.checkpoint.signal_name,
             "relay": steps.users_signal(cluster, action),
         }
-        command = command_line(
-            action,
-            kind.launchers,
-            kind.totals,
-            self._options.chain,
-            partial(steps.srun_options, kind),
-        )
+        for_srun = partial(steps.srun_options, kind)
+        command = command_line(action, kind.launchers, kind.totals, self._options.chain, for_srun)
         return Order(
             batch,
             submission,
@@ -124,10 +115,8 @@ class SlurmSender(Sender):
         options = script.header.options
         err, out = (environment.without_values(text, options) for text in (reply.err, reply.out))
         if reply.code == 0 and (found := replies.parse_job_id(reply.out)):
-            target = (
-                self._slurm.remote(found[1]) if found[1] else script.order.submission.slurm_cluster
-            )
-            return Answer(found[0], target, said=err)
+            (job, named), planned = found, script.order.submission.slurm_cluster
+            return Answer(job, self._slurm.remote(named) if named else planned, said=err)
         refused = reply.code == NOT_RUN or bool(reply.code and replies.is_plain_refusal(reply.err))
         return Answer(refused=refused, said=err or out.strip()[-500:] or f"exit code {reply.code}")
 

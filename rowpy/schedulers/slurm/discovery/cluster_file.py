@@ -6,7 +6,7 @@ from datetime import date
 from msgspec import structs
 
 from rowpy.config import toml_file
-from rowpy.config.clusters import Cluster, ClustersFile, Identify, Partition
+from rowpy.config.clusters import Cluster, ClustersFile, Identify
 from rowpy.config.export import to_data, to_toml
 from rowpy.config.sites import full_host_name, slurm_name
 from rowpy.schedulers.slurm.client import Slurm
@@ -96,7 +96,8 @@ def _partitions(partitions: list[LivePartition], settings: dict[str, str]) -> st
             if not has_cpu_nodes:  # CPU jobs have nowhere else to go
                 entry = structs.replace(entry, minimum_gpus_per_job=None)
             if (entry.minimum_nodes or 0) <= (entry.maximum_nodes or 0):
-                blocks.append(_block(heading_of(partition, node_set), entry))
+                heading = _comment(heading_of(partition, node_set))
+                blocks.append(f"{heading}[[cluster.partition]]\n{to_toml(to_data(entry))}")
         text += "\n".join(blocks)
     return text
 
@@ -110,10 +111,6 @@ def _title(partition: LivePartition, manual: str | None) -> str:
     if (allowed := partition.fields.get("AllowQos", "ALL")) != "ALL":
         notes.append(f"needs one of these as its QOS: {allowed}")
     return f"--- {partition.name}" + (f": {'; '.join(notes)}" if notes else "") + " ---"
-
-
-def _block(heading: str, entry: Partition) -> str:
-    return f"{_comment(heading)}[[cluster.partition]]\n{to_toml(to_data(entry))}"
 
 
 def _comment(*lines: str) -> str:

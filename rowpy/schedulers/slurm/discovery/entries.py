@@ -9,13 +9,14 @@ from rowpy.schedulers.slurm.discovery.access import gives_whole_nodes
 from rowpy.schedulers.slurm.discovery.billing import memory_setting, with_prices
 from rowpy.schedulers.slurm.discovery.inventory import LivePartition
 from rowpy.schedulers.slurm.discovery.node_sets import NodeSet
+from rowpy.schedulers.slurm.replies import seconds_in
 from rowpy.support.text import counted, some
 
 
 def entry_of(
     partition: LivePartition, node_set: NodeSet, settings: dict[str, str], is_manual: bool
 ) -> Partition:
-    promise, seconds = node_set.promise, partition.seconds
+    promise, seconds = node_set.promise, seconds_in(partition.fields.get("MaxTime", ""))
     most_per_cpu, most_per_node = memory_setting("MaxMem", partition, settings)
     least_nodes = partition.number("MinNodes")
     entry = Partition(

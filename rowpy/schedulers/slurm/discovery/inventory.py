@@ -5,8 +5,6 @@ from collections import Counter
 
 from msgspec import Struct
 
-from rowpy.schedulers.slurm.replies import clock
-
 _GPU_RESOURCE = re.compile(r"gpu(?::(?!no_consume)([^:]+))?(?::no_consume)?:([0-9]{1,6})")
 _WEIGHT = re.compile(r"([^=]+)=([0-9]*\.?[0-9]+(?:e[-+]?[0-9]{1,2})?)([kmgtp]?)")
 _UNITS_IN_A_GB = {"k": 1024**2, "": 1024, "m": 1024, "g": 1, "t": 1 / 1024, "p": 1 / 1024**2}
@@ -23,10 +21,6 @@ class NodeKind(Struct, frozen=True):
     threads_per_core: int
     cores_per_socket: int
 
-    @property
-    def gpu_count(self) -> int:
-        return sum(count for _, count in self.gpus)
-
 
 class LivePartition(Struct, frozen=True):
     name: str
@@ -39,10 +33,6 @@ class LivePartition(Struct, frozen=True):
     @property
     def is_default(self) -> bool:
         return self.fields.get("Default") == "YES"
-
-    @property
-    def seconds(self) -> int | None:
-        return int(clock(self.fields.get("MaxTime", "")) or 0) or None
 
     @property
     def weights(self) -> dict[str, float]:

@@ -48,7 +48,7 @@ def node_sets_of(nodes: dict[str, NodeKind], whole_nodes: bool) -> list[NodeSet]
     if cpu_promises:  # nothing keeps a CPU job off the GPU nodes of its partition
         promises += [_common(map(_cpu_promise, kinds)), *sorted(cpu_promises, key=_plainness)]
     if gpu_promises:
-        gpus = min(kind.gpu_count for kind in with_gpus)
+        gpus = min(sum(count for _, count in kind.gpus) for kind in with_gpus)
         promises.append(structs.replace(_common(gpu_promises), gpus=gpus))
         promises += sorted(gpu_promises, key=_plainness)
     node_sets = (_node_set(promise, kinds, whole_nodes) for promise in dict.fromkeys(promises))
@@ -78,12 +78,8 @@ def _cpu_promise(kind: NodeKind) -> Promise:
 
 def _gpu_promises(kind: NodeKind, by_type: bool) -> Iterator[Promise]:
     for gres_type, count in kind.gpus:
-        yield structs.replace(
-            _cpu_promise(kind),
-            gpus=count,
-            gpu=_gpu(kind, gres_type),
-            gres_type=gres_type if by_type and gres_type else None,
-        )
+        gpu, asked_for = _gpu(kind, gres_type), gres_type if by_type and gres_type else None
+        yield structs.replace(_cpu_promise(kind), gpus=count, gpu=gpu, gres_type=asked_for)
 
 
 def _gpu(kind: NodeKind, gres_type: str) -> Gpu:
