@@ -321,15 +321,15 @@ class Project:
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> int:
         """Remove failed marks, and return how many."""
-        from rowpy.operations.clean import clear_marks
+        from rowpy.operations.clean import clear_failed
 
-        return clear_marks(self._context(action), scope_of(directories, where), action)
+        return clear_failed(self._context(action), scope_of(directories, where), action)
 
     def forget_jobs(self, *, force: bool = False) -> int:
         """Forget the submitted jobs, and return how many may still be live."""
-        from rowpy.operations.clean import release_jobs
+        from rowpy.operations.clean import forget_jobs
 
-        return release_jobs(self._context(), force)
+        return forget_jobs(self._context(), force)
 
     def remove_index(self) -> None:
         from rowpy.workspace.loading import remove_index

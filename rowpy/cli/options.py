@@ -78,26 +78,16 @@ def _print_and_exit(ctx: click.Context, param: click.Parameter, wanted: bool) ->
         ctx.exit()
 
 
+def repeatable(name: str, metavar: str, meaning: str) -> Callable[[F], F]:
+    return click.option(*name.split(), multiple=True, metavar=metavar, help=meaning)
+
+
 def directories(function: F) -> F:
-    """DIRECTORIES and --where."""
-    where = click.option(
-        "--where",
-        multiple=True,
-        metavar="CONDITION",
-        help="Keep the directories that meet this, such as '/temperature > 1.5'. Repeatable.",
-    )
+    """Add the DIRECTORIES argument and --where."""
+    meaning = "Keep the directories that meet this, such as '/temperature > 1.5'. Repeatable."
     return click.argument(
         "directories", nargs=-1, callback=_names, shell_complete=complete_directory
-    )(where(function))
-
-
-pattern = click.option(
-    "-a",
-    "--action",
-    metavar="PATTERN",
-    shell_complete=complete_action,
-    help="Keep the actions that match; * and ? are wildcards.",
-)
+    )(repeatable("--where", "CONDITION", meaning)(function))
 
 
 def selection(function: F) -> F:
@@ -109,9 +99,9 @@ def flag(name: str, meaning: str) -> Callable[[F], F]:
     return click.option(*name.split(), is_flag=True, help=meaning)
 
 
-def named_action(meaning: str) -> Callable[[F], F]:
+def action(meaning: str, metavar: str = "NAME") -> Callable[[F], F]:
     return click.option(
-        "-a", "--action", metavar="NAME", shell_complete=complete_action, help=meaning
+        "-a", "--action", metavar=metavar, shell_complete=complete_action, help=meaning
     )
 
 
@@ -119,6 +109,7 @@ def count(name: str, least: int, meaning: str) -> Callable[[F], F]:
     return click.option(*name.split(), type=click.IntRange(min=least), metavar="N", help=meaning)
 
 
+pattern = action("Keep the actions that match; * and ? are wildcards.", "PATTERN")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_header = click.option("--no-header", is_flag=True, help="Leave out the table's header.")
 yes = click.option(

@@ -18,13 +18,9 @@ from rowpy.support.text import printable
     "directories", epilog="Example: rowpy show directories --action simulate --value /temperature"
 )
 @options.directories
-@options.named_action("Show the status and groups for this action.")
-@click.option(
-    "--value",
-    "pointers",
-    multiple=True,
-    metavar="POINTER",
-    help="Add a column with this part of the value. Repeatable.",
+@options.action("Show the status and groups for this action.")
+@options.repeatable(
+    "--value pointers", "POINTER", "Add a column with this part of the value. Repeatable."
 )
 @options.status_filters("Keep the {} directories.")
 @options.count("-n --n-groups n", 0, "Show only the first N groups.")

@@ -28,16 +28,10 @@ from rowpy.support.text import counted
 @options.yes
 @options.as_json
 def command(
-    dry_run: bool,
-    check: bool,
-    budget: float | None,
-    no_array: bool,
-    yes: bool,
-    as_json: bool,
-    **given: Any,
+    dry_run: bool, check: bool, no_array: bool, yes: bool, as_json: bool, **given: Any
 ) -> None:
     """Submit the groups that are eligible now, one job for each."""
-    project = options.open_project()
+    project, budget = options.open_project(), given.pop("budget")
     plan = project.plan(**given, arrays=not no_array, logs=as_json)
     checks, receipt, is_shown = list[Check](), Receipt(), False
 

@@ -37,13 +37,11 @@ class Snapshot(Struct):
     def is_settled(self, token: str, index: int) -> bool:
         return index in self.summary.settled.get(token, ())
 
-    def is_spent(self, submission: Submission) -> bool:
-        """Whether all of its jobs are in the history."""
-        return self.summary.settled.get(submission.token, set()).issuperset(submission.tasks)
-
     def needed_tokens(self) -> set[str]:
         """The submissions that have open jobs, and those whose records such jobs will read."""
-        return {t for s in self.submissions if not self.is_spent(s) for t in (s.token, *s.after)}
+        settled = self.summary.settled
+        still_open = (s for s in self.submissions if s.tasks.keys() - settled.get(s.token, set()))
+        return {token for s in still_open for token in (s.token, *s.after)}
 
     def last_sequence(self) -> int:
         return max([self.summary.sequence, *(s.sequence for s in self.submissions)])

@@ -15,7 +15,7 @@ from rowpy.tracking.reading import Scope, names_chosen, read_jobs, read_state
 from rowpy.workspace.notes import Notes
 
 
-def clear_marks(context: Context, scope: Scope, pattern: str | None) -> int:
+def clear_failed(context: Context, scope: Scope, pattern: str | None) -> int:
     """Return how many failed marks went. Counts of attempts and raised figures go with them."""
     workflow, narrowed = context.workflow, scope.names is not None or scope.where
     with context.locked() as lock:
@@ -43,7 +43,7 @@ def clear_marks(context: Context, scope: Scope, pattern: str | None) -> int:
     return failed
 
 
-def release_jobs(context: Context, force: bool) -> int:
+def forget_jobs(context: Context, force: bool) -> int:
     """Return how many live jobs were forgotten."""
     ledger = context.ledger
     with context.locked() as lock:
@@ -65,12 +65,12 @@ def release_jobs(context: Context, force: bool) -> int:
             ledger.void(token)
         if held:
             lock.confirm()
-            ledger.compact(ledger.read(), [history_entry(_released(job)) for job in held])
+            ledger.compact(ledger.read(), [history_entry(_forgotten(job)) for job in held])
     ledger.sweep(inf)
     return len(live)
 
 
-def _released(job: OpenJob) -> OpenJob:
+def _forgotten(job: OpenJob) -> OpenJob:
     """What a job was in the middle of may be half-written, so that much is marked."""
     record = job.facts.record if job.facts else None
     working = record.working if record else ()

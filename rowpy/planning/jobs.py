@@ -1,12 +1,12 @@
-"""Turns each group into a job."""
+"""Turns each group into a job, and warns of settings that may not do what their author meant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct, structs
 
 from rowpy.config.actions import Action
-from rowpy.config.clusters import Cluster
-from rowpy.config.durations import format_duration
+from rowpy.config.clusters import Cluster, Partition
+from rowpy.config.durations import both_readings, format_duration
 from rowpy.config.launchers import Launcher
 from rowpy.ledger.entries import Request
 from rowpy.planning import prices, retries
@@ -14,7 +14,6 @@ from rowpy.planning.launch import choose_launchers
 from rowpy.planning.placeholders import shell_values
 from rowpy.planning.placement import Placement, place, placement_warnings, why_no_partition
 from rowpy.planning.totals import Overrides, Totals, totals_of
-from rowpy.planning.warnings import option_warnings, time_warnings
 from rowpy.state.status import State
 from rowpy.support.errors import PlanError
 
@@ -99,12 +98,12 @@ class Planner:
         if self._overrides_of(action) is not None:
             if problem := _problem(cluster, action, placement):
                 # A length of time that was meant as minutes and seconds may be the whole cause.
-                raise PlanError("\n".join([problem, *time_warnings(action)]))
+                raise PlanError("\n".join([problem, *_time_warnings(action)]))
             memory_mb = placement.settled_totals.memory_mb if cluster.memory_option else None
             self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
         price = prices.price_per_hour(cluster, action, placement)
-        self.warnings.update(dict.fromkeys(option_warnings(cluster, action)))
-        self.warnings.update(dict.fromkeys(time_warnings(action, placement.chosen)))
+        self.warnings.update(dict.fromkeys(_option_warnings(cluster, action)))
+        self.warnings.update(dict.fromkeys(_time_warnings(action, placement.chosen)))
         held = prices.units_held(cluster, action, placement)
         request = Request(
             cpus=placement.totals.cpus,
@@ -148,3 +147,32 @@ def _problem(cluster: Cluster, action: Action, placement: Placement) -> str | No
             f"{format_duration(seconds)}. Make it shorter than the walltime."
         )
     return None
+
+
+def _option_warnings(cluster: Cluster, action: Action) -> Iterator[str]:
+    for name in () if cluster.name in action.submit_options else action.submit_options:
+        if _one_typo_apart(name.lower(), cluster.name.lower()):
+            yield (
+                f"submit_options.{name} of '{action.name}' does not apply here. "
+                f"Did you mean submit_options.{cluster.name}?"
+            )
+
+
+def _time_warnings(action: Action, partitions: Iterable[Partition] = ()) -> list[str]:
+    walltime, own = action.resources.walltime, f"of '{action.name}'"
+    lengths = {
+        f"resources.walltime.per_directory {own}": walltime.per_directory,
+        f"resources.walltime.per_submission {own}": walltime.per_submission,
+        f"checkpoint.before {own}": action.checkpoint.before if action.checkpoint else None,
+        f"retry.grace {own}": action.retry.grace,
+        **{f"maximum_walltime of partition '{p.name}'": p.maximum_walltime for p in partitions},
+    }
+    return [f"{key} {text}" for key, length in lengths.items() if (text := both_readings(length))]
+
+
+def _one_typo_apart(left: str, right: str) -> bool:
+    """One letter added, lost or moved. Real names differ by more, as frontier and frontera do."""
+    shorter, longer = sorted([left, right], key=len)
+    if len(longer) == len(shorter) + 1:
+        return any(longer[:i] + longer[i + 1 :] == shorter for i in range(len(longer)))
+    return sorted(left) == sorted(right)

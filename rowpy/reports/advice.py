@@ -13,7 +13,7 @@ from rowpy.config.durations import MINUTE, format_duration
 from rowpy.ledger.entries import Result
 from rowpy.planning.placement import place
 from rowpy.planning.totals import Overrides, totals_of, walltime_adds_up
-from rowpy.state.measured import Measured
+from rowpy.state.job_state import Measured
 from rowpy.support.text import counted
 
 MARGIN = 1.3

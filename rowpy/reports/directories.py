@@ -115,9 +115,9 @@ def list_directories(
     context: Context,
     scope: Scope,
     action: str | None,
-    filters: Collection[str] = (),
-    pointers: Sequence[str] = (),
-    most_groups: int | None = None,
+    filters: Collection[str],
+    pointers: Sequence[str],
+    most_groups: int | None,
 ) -> Listing:
     _check(action, filters, pointers)
     actions = context.workflow.named(action) if action is not None else []

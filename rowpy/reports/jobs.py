@@ -39,17 +39,14 @@ def find_jobs(
         if (pattern is None or matches(pattern, job.result.action))
         and (names is None or not names.isdisjoint(job.result.directories))
     ]
-    if elsewhere := [job.label for job in chosen if not _is_on_this_cluster(context, job)]:
+    here = {job for job in chosen if job.here and job.result.cluster == context.cluster.name}
+    if elsewhere := [job.label for job in chosen if job not in here]:
         context.feedback.tell(
             f"Not counting {counted(len(elsewhere), 'job')} on other clusters or machines: "
             f"{some(elsewhere)}."
         )
     confirmed = (job for job in chosen if not job.facts or job.facts.submission.job)
-    return [job for job in confirmed if _is_on_this_cluster(context, job)], names
-
-
-def _is_on_this_cluster(context: Context, job: OpenJob) -> bool:
-    return job.here and job.result.cluster == context.cluster.name
+    return [job for job in confirmed if job in here], names
 
 
 def describe_job(context: Context, job: OpenJob) -> LiveJob:

@@ -11,7 +11,7 @@ from rowpy.ledger.entries import NOT_FAILURES, JobResult
 from rowpy.planning.prices import charge, tidy
 from rowpy.planning.totals import totals_of
 from rowpy.reports.advice import TIMED_SECONDS, advise
-from rowpy.state.measured import Measured
+from rowpy.state.job_state import Measured
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_jobs, read_state
 

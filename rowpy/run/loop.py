@@ -111,9 +111,9 @@ class Run:
         return False
 
     def _plan(self) -> Plan:
-        state, options, self._partial_groups = self._state, self._orders.plan.options, []
+        state, options = self._state, self._orders.plan.options
         under_way, barred = self._attempts.under_way(state), self._attempts.barred(state)
-        choices = choose_groups(state, self._actions, under_way, barred, self._partial_groups)
+        choices, self._partial_groups = choose_groups(state, self._actions, under_way, barred)
         return plan_of(self._context, state, self._actions, options, eligible_now(state, choices))
 
     def _give_up_futile_retries(self, plan: Plan) -> bool:

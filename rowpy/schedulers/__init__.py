@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 NAMES = ("slurm", "bash")
 
 
-def scheduler_named(name: str, cluster: Cluster, workflow: Workflow, ledger: Ledger) -> "Scheduler":
+def scheduler_named(cluster: Cluster, workflow: Workflow, ledger: Ledger, name: str) -> "Scheduler":
     """Local jobs can be live beside a cluster's, so `name` need not be that of its scheduler."""
     if name == "slurm":
         from rowpy.schedulers.slurm import SlurmScheduler

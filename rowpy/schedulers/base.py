@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import Struct
 
 from rowpy.ledger.entries import JobResult, Submission
-from rowpy.state.measured import Measured, from_record
+from rowpy.state.job_state import Measured, from_record
 
 if TYPE_CHECKING:
     from rowpy.config.actions import Action

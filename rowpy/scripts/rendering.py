@@ -38,7 +38,7 @@ class Renderer:
     def render(self, sender: Sender, order: Order, left_notes: LeftNotes) -> Script:
         own = self._chain[1:]
         variables = script_variables(self._plan, order, bool(own)) | {BASE: BASE}
-        text = self._render(self._chain[-1], variables).lstrip()
+        text = self._render(variables).lstrip()
         if not text.startswith("#!"):
             raise must_extend(self._chain[-1], 1)
         head, first_command, rest = text.partition(_FIRST_COMMAND)
@@ -49,9 +49,9 @@ class Renderer:
         lines = {task.index: task_arrays(task, left_notes) for task in order.batch.tasks}
         return Script(order, header, first_command + before, lines, after)
 
-    def _render(self, path: str, variables: dict[str, Any]) -> str:
+    def _render(self, variables: dict[str, Any]) -> str:
         try:
-            return self._environment.get_template(path).render(variables)
+            return self._environment.get_template(self._chain[-1]).render(variables)
         except Exception as error:  # a user's template can raise anything
             frames = traceback.extract_tb(error.__traceback__)
             places = [frame for frame in frames if frame.filename in self._environment.loaded]
@@ -85,7 +85,10 @@ class _Environment(jinja2.Environment):
                 tree = self.parse(read_text(path))
                 self.compile(tree)
             except jinja2.TemplateSyntaxError as error:
-                raise ConfigError(f"{path}, line {error.lineno}: {_wording(error)}") from None
+                cause = str(error.message).rstrip(".") + "."
+                if "comment" in cause:
+                    cause += " Put bash's ${#name} between {% raw %} and {% endraw %}."
+                raise ConfigError(f"{path}, line {error.lineno}: {cause}") from None
             check_layout(path, tree, blocks)
             blocks += (block.name for block in tree.find_all(jinja2.nodes.Block))
 
@@ -97,10 +100,3 @@ class _Environment(jinja2.Environment):
     def _load(self, path: str) -> tuple[str, str, None]:
         self.loaded.add(path)
         return read_text(path), path, None
-
-
-def _wording(error: jinja2.TemplateSyntaxError) -> str:
-    message = str(error.message).rstrip(".") + "."
-    if "comment" in message:
-        message += " Put bash's ${#name} between {% raw %} and {% endraw %}."
-    return message

@@ -13,7 +13,7 @@ from rowpy.support import bits
 from rowpy.support.errors import PlanError
 from rowpy.support.text import some
 
-Choice = tuple[Action, list[int]]
+Choices = Iterator[tuple[Action, list[int]]]
 ByAction = Mapping[str, Collection[str]]
 """Directories, by the name of an action."""
 
@@ -26,18 +26,14 @@ class PartialGroup(Struct, frozen=True):
 
 
 def choose_groups(
-    state: State,
-    actions: list[Action],
-    under_way: ByAction | None,
-    barred: ByAction,
-    left_out: list[str],
-) -> Iterator[Choice]:
-    """Every action is checked at once; groups are formed only as they are taken.
+    state: State, actions: list[Action], under_way: ByAction | None, barred: ByAction
+) -> tuple[Choices, list[str]]:
+    """The groups to submit, and the reason for each submit_whole group that is left out.
 
-    With `under_way`, these are also the groups that there will be if all goes well, step by step.
-    `left_out` receives the reason for each submit_whole group that cannot be whole.
+    With `under_way`, the directories that jobs now have, it includes the groups that there will be
+    if all goes well. Every action is checked at once, but groups are formed only as they are taken.
     """
-    index, taken, wanted = state.index, dict[str, int](), []
+    index, taken, wanted, left_out = state.index, dict[str, int](), [], list[str]()
     coming = None if under_way is None else state.rows_by_action(under_way)
     for action in actions if coming is None else state.workflow.in_step_order(actions):
         rows = state.startable(action, coming) & ~index.rows_of(barred.get(action.name, ()))
@@ -50,10 +46,10 @@ def choose_groups(
             rows &= ~bits.from_rows((row for group in partial for row in group.rows), index.count)
         if coming is not None:
             coming[action.name] = coming.get(action.name, 0) | rows
-    return ((action, group) for action, groups in wanted for group in groups)
+    return ((action, group) for action, groups in wanted for group in groups), left_out
 
 
-def eligible_now(state: State, choices: Iterator[Choice]) -> Iterator[Choice]:
+def eligible_now(state: State, choices: Choices) -> Choices:
     """The groups that no directory is still on its way to join."""
     flags = cache(lambda action: bits.to_flags(state.statuses(action).eligible, state.index.count))
     return ((a, group) for a, group in choices if all(map(flags(a).__getitem__, group)))

@@ -1,10 +1,10 @@
-"""What a scheduler says about a job, in words that hold for every scheduler."""
+"""What a scheduler says about a job, in words that hold for all of them: its state and usage."""
 
 from typing import Literal
 
 from msgspec import Struct
 
-from rowpy.ledger.entries import Result
+from rowpy.ledger.entries import UNTOUCHED, JobResult, Result
 
 
 class JobState(Struct, frozen=True):
@@ -28,3 +28,41 @@ class JobState(Struct, frozen=True):
     @property
     def live(self) -> bool:
         return self.phase != "ended"
+
+
+class Measured(Struct, frozen=True):
+    """None means that the figure is not known."""
+
+    job: JobResult
+    seconds: float | None
+    cpu_seconds: float | None
+    script_bytes: int | None = None
+    """The peak memory of the job's script, with all that it starts itself."""
+    task_bytes: int | None = None
+    """The peak memory of the largest process in a job step."""
+    well_sampled: bool = False
+    """Accounting looks at memory only now and then, so it can miss a short job's peak."""
+
+    @property
+    def worked_on(self) -> int:
+        return sum(result not in UNTOUCHED for result in self.job.results)
+
+    @property
+    def succeeded(self) -> bool:
+        return set(self.job.results) - UNTOUCHED in ({"succeeded"}, {"no products"})
+
+    def peak_mb(self, units_per_process: int) -> float | None:
+        """For each GPU in a GPU job, else for each CPU."""
+        request = self.job.request
+        units = request.gpus or request.cpus
+        shares = [
+            (self.script_bytes or 0) / units,
+            (self.task_bytes or 0) / min(units, units_per_process),
+        ]
+        return max(shares) / 2**20 or None
+
+
+def from_record(job: JobResult) -> Measured:
+    if job.started is None or job.ended is None or "lost" in job.results:
+        return Measured(job, None, job.cpu_seconds)
+    return Measured(job, float(max(0, round(job.ended - job.started))), job.cpu_seconds)

@@ -11,7 +11,7 @@ from rowpy.config.launchers import launchers_on
 from rowpy.planning.jobs import Planner
 from rowpy.planning.plan import Plan, PlanOptions, rerun_warnings
 from rowpy.scripts.rendering import own_templates
-from rowpy.state.choice import Choice, choose_groups
+from rowpy.state.choice import Choices, choose_groups
 from rowpy.state.gaps import find_gaps
 from rowpy.state.status import State
 from rowpy.submit.orders import Orders
@@ -28,12 +28,12 @@ def propose(
     limit: int | None = None,
     skip_failed: bool = False,
 ) -> Plan:
-    state, left_out = state_for(context, scope, actions), list[str]()
+    state = state_for(context, scope, actions)
     under_way = state.activity.followable() if options.chain else None
     marks = state.activity.marks if skip_failed else {}
     barred = {action: [n for n in own if own[n].failed] for action, own in marks.items()}
-    choices = islice(choose_groups(state, actions, under_way, barred, left_out), limit)
-    plan = plan_of(context, state, actions, options, choices)
+    choices, left_out = choose_groups(state, actions, under_way, barred)
+    plan = plan_of(context, state, actions, options, islice(choices, limit))
     gaps = [gap.describe(state) for gap in find_gaps(state, actions)]
     state.index.memo.save()
     return structs.replace(plan, warnings=[*plan.warnings, *gaps], left_out=left_out)
@@ -45,11 +45,7 @@ def state_for(context: Context, scope: Scope, actions: list[Action], warn: bool 
 
 
 def plan_of(
-    context: Context,
-    state: State,
-    actions: list[Action],
-    options: PlanOptions,
-    choices: Iterator[Choice],
+    context: Context, state: State, actions: list[Action], options: PlanOptions, choices: Choices
 ) -> Plan:
     cluster, launchers = context.cluster, launchers_on(context.cluster.name)
     planner = Planner(cluster, launchers, context.scheduler.overrides)

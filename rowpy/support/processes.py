@@ -38,11 +38,7 @@ def session_is_alive(leader: int, seen_at: float) -> bool:
     if is_alive(leader, seen_at):
         return True
     reused = seen_at < psutil.boot_time() or is_alive(leader, time.time())
-    return not reused and session_has_members(leader)
-
-
-def session_has_members(leader: int) -> bool:
-    return bool(_members([leader]))
+    return not reused and bool(session_members([leader]))
 
 
 def group_exists(group: int) -> bool:
@@ -55,19 +51,19 @@ def group_exists(group: int) -> bool:
 
 def end_sessions(leaders: list[int]) -> None:
     """End whole process trees: politely at first, and the shells last, to record it."""
-    doomed = _members(leaders)
+    doomed = session_members(leaders)
     # Shells first, so that each knows why its command ends.
     _send(sorted(doomed, key=lambda process: process.pid not in leaders), signal.SIGTERM)
     try:
         _wait(doomed, TERM_PATIENCE_SECONDS)
     finally:
-        doomed += _members(leaders)
+        doomed += session_members(leaders)
         _send([process for process in doomed if process.pid not in leaders], signal.SIGKILL)
         _wait(doomed, 1)
-        _send(doomed + _members(leaders), signal.SIGKILL)
+        _send(doomed + session_members(leaders), signal.SIGKILL)
 
 
-def _members(leaders: list[int]) -> list["psutil.Process"]:
+def session_members(leaders: list[int]) -> list["psutil.Process"]:
     """The sessions' processes, with any descendants that started sessions of their own."""
     import psutil
 

@@ -1,8 +1,9 @@
 """What every operation on a project works with."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -55,7 +56,8 @@ class Context:
         self.io_threads = settings.io_threads or _io_threads_variable()
         self.feedback = feedback
         self.ledger = Ledger(self.workflow.state_folder)
-        self._schedulers: dict[str, Scheduler] = {}
+        make = partial(scheduler_named, self.cluster, self.workflow, self.ledger)
+        self.scheduler_named: Callable[[str], Scheduler] = cache(make)
         feedback.detail(f"Project {self.workflow.root}, cluster '{self.cluster.name}'.")
 
     def actions(self, pattern: str | None) -> list[Action]:
@@ -68,11 +70,6 @@ class Context:
     @property
     def scheduler(self) -> "Scheduler":
         return self.scheduler_named(self.cluster.scheduler)
-
-    def scheduler_named(self, name: str) -> "Scheduler":
-        if name not in self._schedulers:
-            self._schedulers[name] = scheduler_named(name, self.cluster, self.workflow, self.ledger)
-        return self._schedulers[name]
 
     @contextmanager
     def locked(self) -> Iterator["Lock"]:

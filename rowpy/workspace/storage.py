@@ -7,23 +7,19 @@ from contextlib import suppress
 from zlib import crc32
 
 import msgspec
-from msgspec import Struct
 
 from rowpy.support import files
 
 MAGIC = b"rowpy index 2\n"
-
-
-class _Contents(Struct, array_like=True):
-    sections: dict[str, tuple[int, int, int]]
-    """Offset, length and checksum."""
+Places = dict[str, tuple[int, int, int]]
+"""Each section's offset, length and checksum."""
 
 
 class SectionFile:
     """Named runs of bytes, each checked and read only when it is wanted."""
 
     def __init__(self, path: str | None) -> None:
-        self.sections: dict[str, tuple[int, int, int]] = {}
+        self.sections: Places = {}
         with suppress(OSError, ValueError):
             if path is not None:
                 self._open(path)
@@ -37,7 +33,7 @@ class SectionFile:
         if head.startswith(MAGIC) and length < self._size:
             self._start = len(head) + length
             contents = os.pread(self._fd, length, len(head))
-            self.sections = msgspec.msgpack.decode(contents, type=_Contents).sections
+            [self.sections] = msgspec.msgpack.decode(contents, type=tuple[Places])
 
     def read(self, name: str) -> bytes | None:
         with suppress(KeyError, OSError, OverflowError):
@@ -53,7 +49,7 @@ def write_sections(path: str, sections: Mapping[str, bytes]) -> None:
     for name, data in sections.items():
         places[name] = (offset, len(data), crc32(data, crc32(name.encode())))
         offset += len(data)
-    contents = msgspec.msgpack.encode(_Contents(places))
+    contents = msgspec.msgpack.encode([places])
     with suppress(OSError):
         length = len(contents).to_bytes(4, "little")
         files.publish(path, MAGIC, length, contents, *sections.values(), durable=False)

@@ -105,7 +105,7 @@ class Shells(Generic[T]):
             return True
         was_killed = not 0 <= shell.process.returncode <= 128
         waited = time.monotonic() - self._exited_at.setdefault(shell, time.monotonic())
-        if not was_killed and waited < LEFTOVER_SECONDS and processes.session_has_members(leader):
+        if not was_killed and waited < LEFTOVER_SECONDS and processes.session_members([leader]):
             return False
         processes.end_sessions([leader])
         del self._exited_at[shell]

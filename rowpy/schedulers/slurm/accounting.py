@@ -8,10 +8,9 @@ from functools import cache
 
 from rowpy.ledger.entries import JobResult
 from rowpy.schedulers.slurm.client import Slurm
-from rowpy.schedulers.slurm.identity import JobList, token_of
-from rowpy.schedulers.slurm.logs import cause_in, log_path
-from rowpy.schedulers.slurm.replies import QueueEntry, Usage
-from rowpy.state.measured import Measured, from_record
+from rowpy.schedulers.slurm.identity import JobList, log_path, token_of
+from rowpy.schedulers.slurm.replies import QueueEntry, Usage, cause_in
+from rowpy.state.job_state import Measured, from_record
 from rowpy.state.outcomes import JobFacts
 from rowpy.support import files
 

@@ -1,9 +1,11 @@
-"""Tells which of Slurm's jobs belong to a submission. An id alone cannot: ids are reused."""
+"""Finds a submission's Slurm jobs and their logs. Ids are reused, so jobs carry a random token."""
 
 import re
 from collections.abc import Iterable
 
 from rowpy.ledger.entries import Submission
+from rowpy.ledger.records import Event
+from rowpy.schedulers.logs import filled
 from rowpy.schedulers.slurm.replies import QueueEntry
 from rowpy.state.job_state import JobState
 
@@ -13,6 +15,15 @@ _TOKEN = re.compile(r"\brp[0-9a-f]{10}\b")
 def token_of(entry: QueueEntry) -> str | None:
     tokens = _TOKEN.findall(f"{entry.comment} {entry.name}")
     return tokens[-1] if tokens else None
+
+
+def log_path(
+    submission: Submission, index: int, start: Event | None, pattern: str | None = None
+) -> str | None:
+    # Each task of an array has an id of its own, which only the task itself learns.
+    unique = None if submission.array or submission.repeats else submission.job_id(index)
+    unique, host = (start.unique_id or unique, start.host) if start else (unique, None)
+    return filled(pattern or submission.log, submission, index, unique, host)
 
 
 class JobList:

@@ -23,6 +23,12 @@ _TRANSPORT = re.compile(
     r"(?i)timed out|socket|connect|contact|zero bytes|unexpected|receive|protocol"
 )
 _SIZES = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill event|out of memory")
+_DUE_TO: dict[str, Result] = {
+    "TIME LIMIT": "time limit",
+    "PREEMPTION": "preempted",
+    "NODE": "node failure",
+}
 ENDINGS: dict[str, Result] = {
     "COMPLETED": "succeeded",
     "FAILED": "exit code",
@@ -148,6 +154,25 @@ def parse_estimate(err: str) -> int | None:
     """The start time that `sbatch --test-only` logs."""
     found = re.search(rf"to start at ({_NUMBER})\b(?!-)", err)
     return int(found[1]) if found else None
+
+
+def cause_in(log: str, unique_id: str) -> Result | None:
+    """Logs can be shared and are appended to, so only this job's last run counts."""
+    own = re.compile(rf"(?:JOB|STEP|Job|Step|StepId=) ?{re.escape(unique_id)}\b")
+    cause: Result | None = None
+    for line in log.splitlines():
+        if "error:" not in line or not own.search(line):
+            continue
+        if _MEMORY.search(line):
+            cause = "out of memory"
+        elif "DUE TO JOB REQUEUE" in line:
+            cause = None
+        elif "CANCELLED AT" in line:
+            stated = next((c for text, c in _DUE_TO.items() if f"DUE TO {text}" in line), None)
+            # Slurm also says this of a job killed for memory, and of a single step.
+            if stated or (cause != "out of memory" and "*** JOB" in line):
+                cause = stated or "cancelled"
+    return cause
 
 
 @lru_cache(maxsize=1024)  # thousands of jobs have used the same time

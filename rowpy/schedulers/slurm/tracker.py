@@ -12,11 +12,9 @@ from rowpy.ledger.store import Ledger
 from rowpy.schedulers.base import Queue, Tracker
 from rowpy.schedulers.slurm.accounting import Causes, measure
 from rowpy.schedulers.slurm.client import Slurm
-from rowpy.schedulers.slurm.identity import JobList, token_of
-from rowpy.schedulers.slurm.logs import log_path
+from rowpy.schedulers.slurm.identity import JobList, log_path, token_of
 from rowpy.state.activity import OpenJob
-from rowpy.state.job_state import JobState
-from rowpy.state.measured import Measured
+from rowpy.state.job_state import JobState, Measured
 from rowpy.state.outcomes import JobFacts
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.support.processes import user_name

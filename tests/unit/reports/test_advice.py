@@ -10,7 +10,7 @@ from rowpy.config.clusters import Cluster, Identify, Partition
 from rowpy.ledger.entries import JobResult, Request
 from rowpy.planning.totals import Overrides
 from rowpy.reports.advice import advise
-from rowpy.state.measured import Measured
+from rowpy.state.job_state import Measured
 
 HOUR = 3600
 CLUSTER = Cluster(

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from rowpy.schedulers.slurm import replies
-from rowpy.schedulers.slurm.logs import cause_in, log_path
-from rowpy.schedulers.slurm.replies import FIELD, ROW, QueueEntry
+from rowpy.schedulers.slurm.identity import log_path
+from rowpy.schedulers.slurm.replies import FIELD, ROW, QueueEntry, cause_in
 from rowpy.support.errors import SchedulerError
 from tests.unit.ledger.strategies import submissions
 
