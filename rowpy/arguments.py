@@ -1,4 +1,4 @@
-"""What the Python API takes, and its checks."""
+"""Checks the arguments of the Python API, where no click has checked them first."""
 
 import os
 import reprlib

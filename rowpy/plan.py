@@ -34,7 +34,7 @@ class Plan:
 
     @cached_property
     def jobs(self) -> list[plans.PlannedJob]:
-        """For reading: a change to this list does not change what is submitted."""
+        """A copy: changing this list does not change what is submitted."""
         return [plans.planned_job(job) for job in self._plan.jobs]
 
     def rows(self) -> list[plans.PlanRow]:
@@ -45,7 +45,7 @@ class Plan:
         return plans.ceiling_line(self._plan) if self._plan.jobs else "no jobs"
 
     def objection(self) -> str | None:
-        """Why this machine is no place to run it."""
+        """Why the jobs should not run on this machine, if there is a reason."""
         return objection_to_machine(self._context)
 
     def require_within(self, budget: float | None) -> None:

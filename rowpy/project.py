@@ -109,11 +109,11 @@ class Project:
 
     @property
     def pause_seconds(self) -> int:
-        """How often it is polite to ask about its jobs."""
+        """How long to wait between questions about jobs, so as not to load the scheduler."""
         return self._context().scheduler.pause_seconds
 
     def actions(self, *, action: str | None = None) -> list[dict[str, Any]]:
-        """Their keys, after inheritance."""
+        """Each action's keys, after inheritance."""
         from rowpy.config.export import to_data
 
         return list(to_data(self._context(action).actions(action)))
@@ -162,7 +162,7 @@ class Project:
         pointers: Sequence[str] = (),
         n: int | None = None,
     ) -> Listing:
-        """The same in columns, with only some parts of the values and the first `n` groups."""
+        """As `directories`, but in columns, with only `pointers` and the first `n` groups."""
         from rowpy.reports.directories import list_directories
 
         filters = [status] if isinstance(status, str) else list(status or ())

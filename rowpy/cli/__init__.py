@@ -8,7 +8,7 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    # Most commands end long before a collection would pay, and so would tidying up at exit.
+    # Most commands end too soon to gain from garbage collection, or from Python's tidying at exit.
     gc.disable()
     from rowpy.cli.root import run
 

@@ -1,5 +1,3 @@
-"""`rowpy cancel`."""
-
 import sys
 from typing import Any
 

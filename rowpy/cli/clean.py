@@ -1,5 +1,3 @@
-"""`rowpy clean`."""
-
 from typing import Any
 
 import click

@@ -92,7 +92,7 @@ def candidates(kind: str, start: str) -> list[CompletionItem]:
 
 
 def _words(line: str) -> list[str]:
-    """Without their quotes. The last is the one being typed, and may be empty."""
+    """The line's words, unquoted. The last is the one being typed, and may be empty."""
     *before, last = split_arg_string(line + "\0")
     return [*before, last.removesuffix("\0")]
 

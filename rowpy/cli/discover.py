@@ -1,5 +1,3 @@
-"""`rowpy discover`."""
-
 import click
 
 from rowpy.cli import options

@@ -1,5 +1,3 @@
-"""`rowpy explain`."""
-
 import click
 
 from rowpy.cli import options

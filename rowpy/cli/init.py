@@ -1,5 +1,3 @@
-"""`rowpy init`."""
-
 import click
 
 from rowpy.cli import options

@@ -1,5 +1,3 @@
-"""`rowpy logs`."""
-
 import sys
 
 import click

@@ -36,7 +36,7 @@ def with_global_options(command: click.Command) -> click.Command:
     def option(*names: str, callback: Any = _keep, **settings: Any) -> click.Option:
         return click.Option(names, expose_value=False, callback=callback, **settings)
 
-    # The first three variables are read where the Python API reads them.
+    # ROW_CLUSTER, ROW_CACHED and ROW_IO_THREADS have no envvar here: the Python API reads them.
     command.params += [
         option("--cluster", metavar="NAME", shell_complete=_completer("cluster"),
                help="Use this cluster, not the one that is identified.  [env var: ROW_CLUSTER]"),
@@ -49,7 +49,7 @@ def with_global_options(command: click.Command) -> click.Command:
                help="Use colour: auto (on a terminal), always or never."),
         option("--no-progress", is_flag=True, envvar="ROW_NO_PROGRESS", show_envvar=True,
                help="Show no progress bars."),
-        option("--clear-progress", is_flag=True, hidden=True),  # bars always clear
+        option("--clear-progress", is_flag=True, hidden=True),  # accepted because row has it
         option("-v", "--verbose", count=True, help="Say more."),
         option("-q", "--quiet", count=True, help="Say less; twice hides warnings too."),
         option("-V", "--version", is_flag=True, is_eager=True, callback=_print_and_exit,
@@ -66,7 +66,7 @@ def _keep(ctx: click.Context, param: click.Parameter, value: Any) -> None:
     typed = ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
     if name in ("verbose", "quiet"):
         terminal.verbosity += (value or 0) * (1 if name == "verbose" else -1)
-    elif typed or name not in _given:  # a variable must not undo what an earlier level was given
+    elif typed or name not in _given:  # a variable must not undo an option typed earlier
         _given[name] = value or None
         terminal.color = _given.get("color") or "auto"
         terminal.show_progress = not _given.get("no_progress")

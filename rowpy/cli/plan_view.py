@@ -1,4 +1,4 @@
-"""Shows a plan before the question. The ceiling comes last, so that a short terminal keeps it."""
+"""Shows a plan for approval. The total cost comes last, so that a short terminal keeps it."""
 
 import sys
 import time

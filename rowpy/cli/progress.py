@@ -1,4 +1,4 @@
-"""Things that redraw in place. rich is imported only when one of them shows."""
+"""Progress bars and tables that redraw in place. Import it late: rich is slow to load."""
 
 import sys
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from rowpy.support.text import encodable
 
 class Bar:
     def __init__(self, label: str, colored: bool) -> None:
-        # Without auto_refresh there is no thread, so a check can still fork.
+        # auto_refresh would start a thread, and the workspace is read faster if rowpy can fork.
         self._progress = Progress(
             TextColumn(label, markup=False),
             BarColumn(),

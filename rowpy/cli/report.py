@@ -1,5 +1,3 @@
-"""`rowpy report`."""
-
 from math import ceil
 
 import click

@@ -129,7 +129,7 @@ def _explain_usage(error: click.UsageError) -> None:
 
 
 def _fill_closed_streams() -> None:
-    """Else the next file that is opened, perhaps the ledger's, would take a stream's number."""
+    """Open /dev/null for them, or the next file opened would take a stream's descriptor."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             descriptor = os.open(os.devnull, os.O_RDWR)

@@ -1,5 +1,3 @@
-"""`rowpy run`."""
-
 import gc
 import math
 import os

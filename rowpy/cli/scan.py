@@ -1,5 +1,3 @@
-"""`rowpy scan`."""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""`rowpy show directories`."""
-
 import sys
 from functools import cache
 from itertools import islice

@@ -1,5 +1,3 @@
-"""`rowpy show graph`."""
-
 from typing import Any
 
 import click

@@ -1,5 +1,3 @@
-"""`rowpy show jobs`."""
-
 import sys
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""`rowpy show status`."""
-
 import sys
 from typing import Any
 

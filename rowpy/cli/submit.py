@@ -1,5 +1,3 @@
-"""`rowpy submit`."""
-
 import gc
 import sys
 from typing import Any

@@ -22,7 +22,7 @@ class Column(Struct):
     cells: Sequence[str]
     right: bool = False
     color: str | Mapping[str, str] | None = None
-    """One colour, or one for each text."""
+    """One colour for the whole column, or a colour for each cell's text."""
 
 
 def table(columns: list[Column], header: bool = True, colored: bool = False) -> list[str]:

@@ -46,7 +46,7 @@ class Terminal(Feedback):
             self._warned.add(message)
 
     def warn_only_once(self) -> None:
-        """For a command that looks at the project again and again."""
+        """Stop repeating warnings, in a command that reads the project again and again."""
         self._warned = set()
 
     def tell(self, message: str) -> None:
@@ -109,7 +109,7 @@ def can_redraw(stream: TextIO) -> bool:
 
 
 def width_of(stream: TextIO) -> int | None:
-    """None if it is not a terminal."""
+    """None if the stream is not a terminal."""
     return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
 
 

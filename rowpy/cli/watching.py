@@ -1,4 +1,4 @@
-"""`show status --watch`."""
+"""Repeats `rowpy show status` for --watch."""
 
 import gc
 import sys
@@ -12,7 +12,7 @@ from rowpy.reports.status import ActionStatus
 from rowpy.support.errors import Error
 
 PAUSE_TO_LOOK = 4
-"""The pause is also this many times as long as the last look, to spare a slow disk."""
+"""A pause lasts at least this many times as long as the last read, to spare a slow disk."""
 
 Rows = list[ActionStatus]
 
@@ -23,7 +23,7 @@ def keep_showing(
     show: Callable[[Rows], None],
     lines: Callable[[Rows], list[str]] | None,
 ) -> None:
-    """Until Ctrl-C. `lines` are redrawn in place where they can be; else `show` prints anew."""
+    """Repeat until Ctrl-C. On a terminal `lines` are redrawn in place; elsewhere `show` prints."""
     gc.enable()
     with suppress(KeyboardInterrupt):
         looks = _looks(pause, look)

@@ -38,7 +38,7 @@ class Walltime(Choice, frozen=True):
 
     @property
     def seconds(self) -> int:
-        """The figure as written, whichever key holds it."""
+        """The length as written, whichever key holds it."""
         return self.per_submission or self.per_directory or 0
 
 
@@ -188,7 +188,7 @@ class Action(Table, frozen=True):
                 )
 
     def __hash__(self) -> int:
-        return hash(self.name)  # submit_options, a dict, has none
+        return hash(self.name)  # the default would fail on submit_options, a dict
 
     @property
     def product_paths(self) -> list[str]:

@@ -17,7 +17,7 @@ class Command(Struct, frozen=True):
     each_directory: bool
     """True for {directory}, false for {directories}."""
     pointers: tuple[str, ...]
-    """The values that it uses. The first is in the variable value_0."""
+    """The JSON pointers among its placeholders. The first becomes the shell variable value_0."""
     in_arithmetic: frozenset[str]
     """Placeholders that bash would evaluate, which therefore must be whole numbers."""
 
@@ -50,7 +50,7 @@ def parse_command(text: str) -> Command:
 
 
 def _words(pieces: list[str | Slot]) -> list[str]:
-    """Each placeholder once, in order. A near miss is refused."""
+    """Each placeholder once, in order. Raises ValueError for one that looks misspelt."""
     words = list(dict.fromkeys(piece.word for piece in pieces if isinstance(piece, Slot)))
     for word in words:
         if meant := _near_miss(word):

@@ -56,7 +56,7 @@ def read_duration(kind: type[_Length], written: object) -> int:
 
 
 def both_readings(length: int | None) -> str | None:
-    """For a length such as "30:00": hours and minutes here, and minutes and seconds to Slurm."""
+    """A warning for a length like "30:00", which rowpy and Slurm read in different units."""
     if not (length and isinstance(length, _Length) and re.fullmatch(r"\d+:\d+", length.written)):
         return None
     figures = divmod(length // MINUTE, 60)

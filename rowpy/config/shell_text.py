@@ -28,18 +28,18 @@ class Slot(NamedTuple):
     word: str
     quoting: Quoting
     evaluated: bool
-    """Bash reads it as arithmetic, where even the text of a variable is code."""
+    """Whether bash reads it as arithmetic, where even the text of a variable is code."""
     fills_quotes: bool
 
 
 class _Frame(NamedTuple):
     quoting: Quoting
     closer: str | None = None
-    """A pattern for the text that ends it."""
+    """A pattern for the text that ends this stretch of quoting."""
     in_test: bool = False
     is_substitution: bool = False
     start: int = 0
-    """Where the innermost substitution around it begins."""
+    """Where the innermost command substitution around it begins."""
 
     @property
     def is_code(self) -> bool:
@@ -188,7 +188,7 @@ class _Scanner:
             characters += syntax
 
     def _waiting_documents(self) -> list[tuple[int, re.Match[str]]]:
-        """Headers whose bodies start on the next line, each with its place in the pieces.
+        """The << headers whose bodies start on the next line, each with its place in `pieces`.
 
         A line that ends inside $(...) starts only the bodies of that substitution.
         """

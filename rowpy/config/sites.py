@@ -23,7 +23,7 @@ _SLURM_CONF_PLACES = (
 class Candidate(Struct, frozen=True):
     cluster: Cluster
     built_in: str | None = None
-    """A built-in's file. Its partitions are read only if it is wanted, to start faster."""
+    """The path of a built-in cluster's file, whose partitions are read only if it is chosen."""
 
     def complete(self) -> Cluster:
         return _read(self.built_in)[0] if self.built_in else self.cluster
@@ -48,7 +48,7 @@ def choose_cluster(name: str | None) -> Cluster:
                 return candidate.complete()
         known = [candidate.cluster.name for candidate in candidates]
         raise ConfigError(f"No cluster is named '{name}'.{did_you_mean(name, known)}")
-    # Once a variable names a site, the host name of a built-in one is not worth a DNS look-up.
+    # If an environment variable identifies a cluster, skip the slow DNS look-up for built-in ones.
     site_is_named = any(_variable_matches(c.cluster.identify) for c in candidates)
     return next(
         candidate.complete()
@@ -70,7 +70,7 @@ def slurm_name() -> str | None:
 
 @cache
 def full_host_name() -> str:
-    # The look-up can hang for seconds on a laptop, which is no login node anyway.
+    # The DNS look-up can hang for seconds on a laptop, so it is made only where sbatch exists.
     if not any(os.access(f"{folder}/sbatch", os.X_OK) for folder in os.get_exec_path()):
         return this_host()
     import socket

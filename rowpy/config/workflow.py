@@ -46,7 +46,7 @@ class Workflow(Struct, frozen=True):
     actions: tuple[Action, ...]
     by_name: dict[str, list[Action]]
     depths: dict[str, int]
-    """For each name, the length of its longest line of previous actions."""
+    """For each action's name, the length of its longest line of previous actions."""
 
     @property
     def workspace_folder(self) -> str:
@@ -57,7 +57,7 @@ class Workflow(Struct, frozen=True):
         return os.path.join(self.root, ".rowpy")
 
     def make_state_folder(self) -> None:
-        """It gets the root's permissions, but none for those who cannot read the workflow."""
+        """Give .rowpy the project's permissions, but none to those who cannot read the workflow."""
         if not os.path.exists(ignored := f"{self.state_folder}/.gitignore"):
             readers = os.stat(os.path.join(self.root, FILE_NAME)).st_mode & 0o044
             files.make_folder(self.state_folder, 0o700 | readers // 4 * 7)

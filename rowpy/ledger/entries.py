@@ -44,11 +44,11 @@ class Request(Struct, frozen=True, omit_defaults=True):
     partition: str | None = None
     price_per_hour: float | None = None
     held: int | None = None
-    """The GPUs of a GPU job, else the CPUs, that it holds, where that is more than it asked for."""
+    """The GPUs (in a GPU job) or CPUs that it is given, where that is more than it asked for."""
 
     @property
     def units(self) -> int:
-        """What its hours are counted by."""
+        """The GPUs of a GPU job, else the CPUs: what its hours are counted in."""
         return self.held or self.gpus or self.cpus
 
 
@@ -87,10 +87,10 @@ class Submission(Struct, frozen=True, omit_defaults=True):
     slurm_cluster: str | None = None
     job: str | None = None
     notes: bool = False
-    """Its jobs leave unfinished notes."""
+    """Whether its jobs leave a note in each directory until its products are finished."""
     root: str = ""
     command: int = 0
-    """A checksum, by which an action with no products is known after it is renamed."""
+    """The command's checksum, to recognise an action with no products after it is renamed."""
 
     def job_id(self, index: int) -> str:
         base = self.job or "unconfirmed"
@@ -118,9 +118,9 @@ class JobResult(Struct, frozen=True, omit_defaults=True, tag="job", tag_field="e
     log: str | None = None
     slurm_cluster: str | None = None
     cause: Result | None = None
-    """What ended the job from outside. It is all that tells of one that reached no directory."""
+    """What stopped the job from outside, kept even if it had reached no directory."""
     lines: dict[str, str] = field(default_factory=dict)
-    """By directory, what failed."""
+    """By directory, the line of the command or setup that failed."""
     unnoted: list[str] | None = None
     """The failed directories where the job left no unfinished note. None means all of them."""
     generation: int = 0
@@ -151,7 +151,7 @@ HistoryEntry = JobResult | Cleared | RowJobsGone
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
-    """How the last run on a directory ended."""
+    """How the last attempt on a directory ended."""
 
     sequence: int
     result: Result
@@ -163,9 +163,9 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     cleared: bool = False
     line: str | None = None
     signature: str = ""
-    """How the job signed its unfinished note: see `signature_of`."""
+    """Which job wrote the directory's unfinished note, in the form of `signature_of`."""
     noted: bool = False
-    """The note has been written, so the mark holds only for as long as the note is there."""
+    """Whether that note was written. If so, removing it also removes this mark."""
 
     @property
     def failed(self) -> bool:

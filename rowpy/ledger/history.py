@@ -33,7 +33,7 @@ class History:
                     yield decode(decoder, lines[number - 1], path, number)
 
     def between(self, after: int, until: int) -> list[HistoryEntry]:
-        """The entries of the generations in (after, until], oldest first."""
+        """The entries of the generations in (after, until], oldest first. Each append is one."""
         entries = []
         for entry in self.newest_first() if after < until else ():
             if entry.generation <= after:

@@ -44,7 +44,7 @@ class Lock:
         files.make_folder(bid)
         try:
             with files.open_shared(f"{bid}/{self._name}", "xb") as file:
-                now = os.fstat(file.fileno()).st_mtime  # the file server's clock, as leases use
+                now = os.fstat(file.fileno()).st_mtime  # leases go by the file server's clock
             for holder in files.names_in(self.folder):
                 if self._is_abandoned(holder, now):
                     files.remove(f"{self.folder}/{holder}")

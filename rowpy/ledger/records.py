@@ -1,4 +1,4 @@
-"""The record that each job appends to as it runs."""
+"""A job's record: a file of JSON lines, to which the job appends an event at each step."""
 
 from contextlib import suppress
 
@@ -34,17 +34,17 @@ class Record(Struct):
     signal: str = ""
     changed: int = 0
     began: int = 0
-    """When the latest command did."""
+    """When the latest command began."""
     restarted: bool = False
     torn: bool = False
-    """A line did not read."""
+    """Whether some line could not be parsed."""
     working: set[int] = field(default_factory=set)
     skipped: set[int] = field(default_factory=set)
     unwritable: set[int] = field(default_factory=set)
-    """Where it could not leave its unfinished note."""
+    """The directories in which the job could not write its unfinished note."""
     finished: dict[int, Event] = field(default_factory=dict)
     last_finish: Event | None = None
-    """Since the last start."""
+    """The latest finish event since the job last started."""
 
     @property
     def is_whole(self) -> bool:

@@ -12,7 +12,7 @@ def row_jobs_path(root: str) -> str:
 
 
 def read_row_jobs(root: str, gone: set[str]) -> RowJobs:
-    """Those that are not among the jobs that are `gone`, as cluster/id."""
+    """row's jobs, except those in `gone`, which names each as cluster/id."""
     path = row_jobs_path(root)
     try:
         jobs = parse_postcard(files.read(path))

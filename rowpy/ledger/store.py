@@ -1,4 +1,8 @@
-"""The ledger's folder: reading it without a lock, and changing it with one."""
+"""The ledger's folder: reading it without a lock, and changing it with one.
+
+A token names a submission. A void is a file that makes a job exit as soon as it starts. Compaction
+moves ended jobs into the history, after which they are settled, and starts a new generation.
+"""
 
 import os
 import time
@@ -29,7 +33,7 @@ class Snapshot(Struct):
     summary_bytes: bytes | None
     rebuilt: bool
     generation: int
-    """That of the stored summary, even if a compaction failed after changing this one."""
+    """The stored summary's generation. A failed compaction may have advanced `summary` past it."""
 
     def is_void(self, token: str, index: int) -> bool:
         return token in self.voids or f"{token}.{index}" in self.voids
@@ -81,11 +85,11 @@ class Ledger:
         return files.read_if_present(self._summary_path) != snapshot.summary_bytes
 
     def failure_path(self, token: str, index: int, part: int | str) -> str:
-        """Where a job says which line failed: for one of its items, or for its "setup"."""
+        """Where a job writes the line that failed. `part` is a directory's position, or "setup"."""
         return f"{self.records_folder}/{token}.{index}.{part}.failure"
 
     def forget_listings(self) -> None:
-        """So that what the lock's last holder wrote on another machine shows here."""
+        """Drop cached listings, so that what another machine wrote under the lock shows here."""
         for folder in (f"{self.folder}/submissions", self._void_folder, self.history.folder):
             files.forget_listing(folder)
 
@@ -119,7 +123,7 @@ class Ledger:
         files.remove(f"{self._void_folder}/{token}")
 
     def discard(self, token: str) -> None:
-        """Drop an intent that became no job."""
+        """Remove a submission that was written down, but that the scheduler never took."""
         files.remove(self.table_path(token))
         files.remove(self.submission_path(token))
 
@@ -164,8 +168,8 @@ class Ledger:
                 files.remove(self.submission_path(submission.token))
         for folder in (self.folder, f"{self.folder}/submissions", self.history.folder):
             files.remove_drafts(folder)
-        # A job with no submission exits too. A token's void stays for a while all the same, so
-        # that a job which turns up in the queue with it can be cancelled.
+        # A job also exits if its submission file is gone. A whole submission's void is kept for
+        # a day anyway, so that a job which turns up late in the queue can be cancelled.
         expired = time.time() - VOID_SECONDS
         for name in snapshot.voids:
             token, _, index = name.partition(".")

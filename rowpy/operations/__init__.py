@@ -1,1 +1,1 @@
-"""One file for each other command that changes a project."""
+"""The commands that change a project without running jobs, one file for each."""

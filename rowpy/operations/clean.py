@@ -16,7 +16,7 @@ from rowpy.workspace.notes import Notes
 
 
 def clear_failed(context: Context, scope: Scope, pattern: str | None) -> int:
-    """Return how many failed marks went. Counts of attempts and raised figures go with them."""
+    """Return how many failed marks were removed. Retries then start again from attempt 1."""
     workflow, narrowed = context.workflow, scope.names is not None or scope.where
     with context.locked() as lock:
         found = read_state(context, scope, lock=lock)
@@ -71,7 +71,7 @@ def forget_jobs(context: Context, force: bool) -> int:
 
 
 def _forgotten(job: OpenJob) -> OpenJob:
-    """What a job was in the middle of may be half-written, so that much is marked."""
+    """Mark as lost the directories that the job was working on: they may be half written."""
     record = job.facts.record if job.facts else None
     working = record.working if record else ()
     results: list[Result] = [

@@ -1,4 +1,4 @@
-"""Gathers like jobs into arrays."""
+"""Gathers jobs with the same resources into batches. Each batch becomes one submission."""
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
@@ -9,13 +9,13 @@ from rowpy.ledger.entries import Submission
 from rowpy.planning.jobs import Job, JobKind
 
 LONGEST_INDEXES = 4000
-"""An array's indexes must fit in 4096 bytes."""
+"""Slurm takes at most 4096 bytes for an array's list of indexes."""
 MOST_SPARSE_TASKS = 500
-"""So many indexes fit in that, however large they are."""
+"""This many indexes stay within LONGEST_INDEXES, however large and scattered they are."""
 
 
 class Parent(Struct, frozen=True):
-    """An earlier job."""
+    """A queued job that a chained job must wait for."""
 
     submission: Submission
     index: int
@@ -25,7 +25,6 @@ class Task(Struct, frozen=True):
     index: int
     job: Job
     parents: list[Parent]
-    """The jobs that it waits for."""
 
 
 class Batch(Struct, frozen=True):
@@ -86,7 +85,7 @@ def _numbered(tasks: list[Task], most_tasks: int) -> Iterator[Batch]:
 
 def _nearest(task: Task) -> list[Parent]:
     """The parents that no other parent is known to wait for."""
-    few = task.parents if len(task.parents) <= 8 else []  # a wide fan-in has no one partner
+    few = task.parents if len(task.parents) <= 8 else []  # comparing many pairs would be slow
     return [p for p in task.parents if not any(_follows(other, p) for other in few)]
 
 

@@ -19,7 +19,7 @@ from rowpy.support.errors import PlanError
 
 
 class JobKind(Struct, frozen=True, eq=False):
-    """All that like jobs have in common. Jobs of one kind can share an array."""
+    """What jobs of one action with equal resources share. Jobs of one kind can form an array."""
 
     action: Action
     totals: Totals
@@ -39,7 +39,7 @@ class Job(Struct, frozen=True, eq=False):
     values: list[list[str]]
     """For each of the command's pointers, each directory's value as the shell gets it."""
     attempts: dict[str, int]
-    """For the directories that have been tried before."""
+    """The number of this attempt, for the directories that have had one before."""
 
 
 class Planner:
@@ -63,7 +63,7 @@ class Planner:
         return Job(kind, names, shell_values(state, action, rows), attempts)
 
     def kind(self, action: Action, size: int, walltime: int = 0, memory: int = 0) -> JobKind:
-        """`walltime` and `memory` are what retries ask for, as far as partitions allow."""
+        """`walltime` and `memory` are what retries want, and are cut to what a partition allows."""
         key = (action, size, walltime, memory)
         if key not in self._by_group:
             kind = self._new_kind(action, size, *self.allowed(action, size, walltime, memory))
@@ -136,7 +136,6 @@ class Planner:
 
 
 def _problem(cluster: Cluster, action: Action, placement: Placement) -> str | None:
-    """Why the job could not run."""
     if not placement.chosen:
         return why_no_partition(cluster, action, placement)
     seconds = placement.totals.minutes * 60

@@ -12,7 +12,7 @@ from rowpy.support.text import did_you_mean
 
 
 def launched_processes(action: Action, totals: Totals) -> int:
-    """How many one run of the command has."""
+    """The processes of one run of the command: with group.parallel, one directory's share."""
     return (action.group.parallel and processes_per_directory(action)) or totals.processes
 
 

@@ -31,7 +31,7 @@ def offered_memory(partition: Partition, totals: Totals) -> int | None:
 
 
 def memory_of(partition: Partition, totals: Totals) -> int | None:
-    """For each GPU in a GPU job, else for each CPU."""
+    """The memory in MB for each GPU in a GPU job, else for each CPU."""
     return totals.memory_mb or offered_memory(partition, totals)
 
 
@@ -97,7 +97,7 @@ def _process_memory(partition: Partition, totals: Totals) -> int:
 
 
 def _describes_its_nodes(partition: Partition) -> bool:
-    """With only row's keys, the count is row's too."""
+    """Whether it has keys that row lacks. If not, nodes are counted as row counts them."""
     return bool(
         partition.memory_per_node_mb
         or partition.maximum_memory_per_cpu_mb
@@ -114,7 +114,7 @@ def layout_of(
     if not (option and totals.processes > 1):
         return None
     room = processes_per_node(partition, totals)
-    # A packed directory's step may be unable to span nodes, and would wait for another to end.
+    # With group.parallel, a directory's job step may be unable to span nodes, so keep it on one.
     together = (action.group.parallel and processes_per_directory(action)) or 1
     if together > room or totals.processes % together:
         together = 1

@@ -27,7 +27,7 @@ _OTHER_TERMS = "it fits, but takes another account, QOS, constraint, GPU or memo
 
 class Placement(Struct, frozen=True):
     totals: Totals
-    """What is asked for. A packed job may ask for more than it uses, to fill its nodes."""
+    """What is asked for. With group.parallel that may be more than is used, to fill the nodes."""
     chosen: tuple[Partition, ...]
     """Empty if none fits; several where the action offers the scheduler a choice."""
     reasons: tuple[str | None, ...]
@@ -44,7 +44,7 @@ class Placement(Struct, frozen=True):
 
     @property
     def settled_totals(self) -> Totals:
-        """With the one memory figure that goes to all of the chosen partitions."""
+        """The totals with the lowest memory figure of the chosen partitions: a job states one."""
         figures = [memory_of(partition, self.totals) for partition in self.chosen]
         return structs.replace(self.totals, memory_mb=min(filter(None, figures), default=None))
 
@@ -54,7 +54,7 @@ class Placement(Struct, frozen=True):
 
 
 def place(cluster: Cluster, action: Action, totals: Totals, own: Overrides | None) -> Placement:
-    """`own` is None on a scheduler that has no partitions."""
+    """`own` describes the hand-written options. It is None if the scheduler has no partitions."""
     if own is None:
         return Placement(totals, (), ())
     placement = _place(cluster, action, totals, own)
@@ -175,7 +175,7 @@ def _place(cluster: Cluster, action: Action, totals: Totals, own: Overrides) -> 
         return model, named.index(partition.name) if named else 0
 
     def terms(partition: Partition) -> tuple[object, ...]:
-        """What one script can say only once, whichever partition takes it."""
+        """What a script can state only once, so partitions offered together must agree on it."""
         suffix = partition.account_suffix if action.options_on(cluster.name).account else None
         gpu_option = partition.slurm_gpus_per_task if totals.gpus else None
         gpus = gpu_option, layout_of(own, action, partition, totals)

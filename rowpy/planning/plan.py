@@ -17,8 +17,6 @@ from rowpy.support.text import counted, figure, some
 
 
 class PlanOptions(Struct, frozen=True):
-    """How jobs are sent and how they behave, apart from which they are."""
-
     chain: bool = False
     keep_going: bool = False
     arrays: bool = True
@@ -35,7 +33,7 @@ class Plan(Struct, frozen=True):
     cluster: Cluster
     launchers: dict[str, Launcher]
     actions: list[Action]
-    """Those that the user chose, with or without jobs."""
+    """The actions that the user chose, whether or not they have jobs."""
     options: PlanOptions
     jobs: list[Job]
     warnings: list[str]
@@ -55,7 +53,7 @@ class Plan(Struct, frozen=True):
         return total_cost(self.jobs)
 
     def amended(self, warnings: Iterable[str], unpriced: Iterable[JobKind]) -> "Plan":
-        """With more warnings, and with no known cost for some kinds of job."""
+        """A copy with more warnings, in which the `unpriced` kinds of job have no known cost."""
         kinds, jobs = {kind: kind.unpriced() for kind in unpriced}, self.jobs
         if kinds:
             jobs = [structs.replace(job, kind=kinds.get(job.kind, job.kind)) for job in jobs]

@@ -20,7 +20,7 @@ class Allocation(NamedTuple):
 
 
 def price_per_hour(cluster: Cluster, action: Action, placement: Placement) -> float | None:
-    """For the dearest of the chosen partitions; None if any one's is unknown."""
+    """The price in the dearest of the chosen partitions; None if any one's is unknown."""
     if placement.overrides.resizing or not placement.chosen:
         return None
     prices = [
@@ -93,7 +93,7 @@ def _allocation(
         megabytes = nodes * each
     else:
         megabytes = _memory(partition, totals, asked, cpus, nodes)
-    # A file in row's terms implies whole nodes, but gives the size only of the resource it counts.
+    # row's keys can imply whole nodes while giving only their CPUs or only their GPUs.
     is_stated = partition.whole_nodes or own.whole_nodes
     return Allocation(
         cpus=None if is_stated and not node_cpus else cpus,
@@ -139,7 +139,7 @@ def _memory(partition: Partition, totals: Totals, asked: int | None, cpus: int, 
 
 
 def _gives_whole_nodes(partition: Partition) -> bool:
-    """row's files say so by asking for multiples of a node's size."""
+    """row's cluster files have no whole_nodes: they ask for multiples of a node's size instead."""
     cpu_multiples = (partition.require_cpus_multiple_of, partition.warn_cpus_not_multiple_of)
     gpu_multiples = (partition.require_gpus_multiple_of, partition.warn_gpus_not_multiple_of)
     return (

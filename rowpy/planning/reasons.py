@@ -45,10 +45,10 @@ def partition_choices(
 
 
 def _telling(entries: list[Entry], totals: Totals) -> list[Entry]:
-    """One entry for each different outcome, among those meant for this sort of job."""
+    """The entries worth showing: one for each reason, among those for this sort of job."""
     entries = [entry for entry in entries if not is_for_other_jobs(entry[0], totals)] or entries
     for place, (chosen, reason) in enumerate(entries):
-        if reason is None:  # later entries never had their turn, unless their GPU is another
+        if reason is None:  # after the winner, only entries with another GPU model matter
             rivals = [entry for entry in entries[place:] if entry[0].gpu_model != chosen.gpu_model]
             entries = entries[: place + 1] + rivals
             break

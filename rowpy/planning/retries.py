@@ -8,7 +8,7 @@ from rowpy.config.actions import Action
 from rowpy.ledger.entries import Mark, Request
 
 ACCIDENTS = frozenset({"node failure", "preempted", "lost"})
-"""Ends that are no fault of the job's."""
+"""The ways to end that are no fault of the job's."""
 _RETRIED = ACCIDENTS | {"out of memory", "time limit", "no products", "checkpoint"}
 
 
@@ -17,7 +17,7 @@ def next_attempt(mark: Mark | None) -> int:
 
 
 def has_attempts_left(action: Action, mark: Mark, written_off: int = 0) -> bool:
-    """`written_off` is the number of early attempts that do not count."""
+    """`written_off` attempts do not count: they came before the user chose to start again."""
     return mark.attempt - written_off < action.retry.attempts
 
 
@@ -26,7 +26,7 @@ def may_retry(action: Action, mark: Mark, written_off: int = 0) -> bool:
 
 
 def is_futile(action: Action, mark: Mark, request: Request) -> bool:
-    """Whether a retry with this request would get no more of what the last run ran out of."""
+    """Whether this request gives no more of the memory or time that the last attempt ran out of."""
     used, retry = mark.request, action.retry
     if used is None:
         return False
@@ -38,7 +38,7 @@ def is_futile(action: Action, mark: Mark, request: Request) -> bool:
 
 
 def wanted_figures(action: Action, marks: Iterable[Mark]) -> tuple[int, int]:
-    """The walltime and memory that earlier runs call for; 0 where they call for nothing."""
+    """The walltime and memory that earlier attempts call for; 0 where they call for no change."""
     walltime = memory = 0
     for mark in marks if action.retry.attempts > 1 else ():
         if (used := mark.request) is None:

@@ -11,7 +11,7 @@ class Totals(Struct, frozen=True):
     gpus_per_process: int | None
     seconds: int
     memory_mb: int | None
-    """For each GPU in a GPU job, else for each CPU."""
+    """The memory for each GPU in a GPU job, else for each CPU."""
 
     @property
     def cpus(self) -> int:
@@ -32,7 +32,7 @@ class Totals(Struct, frozen=True):
 
     @property
     def memory_units(self) -> int:
-        """How many times one process gets the memory figure."""
+        """How many times `memory_mb` one process gets."""
         return self.gpus_per_process or self.threads or 1
 
     @property
@@ -51,9 +51,9 @@ class Overrides(Struct, frozen=True):
     """The job may get more nodes than it needs."""
     one_thread_per_core: bool = False
     resizing: list[str] = []
-    """The options that make it another job than the one that rowpy would price."""
+    """The options that change the job's size or partition, so that its cost is unknown."""
     shared_gpu_options: dict[str | None, str] = {}
-    """By a partition's slurm_gpus_per_task, the option's name if it is not for each process."""
+    """By slurm_gpus_per_task, the option's name if it counts GPUs for a node or the whole job."""
 
 
 def totals_of(

@@ -20,7 +20,7 @@ MARGIN = 1.3
 WORTH_LOWERING = 0.7
 LEAST_SECONDS, LEAST_MB = 10, 100
 TIMED_SECONDS = 3
-"""Times are whole seconds, which tells little about the CPU use of anything shorter."""
+"""Jobs are timed in whole seconds, so a shorter one tells little about its CPU use."""
 MANY_SHORT_JOBS = 10
 
 
@@ -57,7 +57,7 @@ def advise(cluster: Cluster, action: Action, jobs: list[Measured], own: Override
 
 
 class _Adviser:
-    """Gives each better figure, or None to keep the action's own.
+    """Each method gives a better figure for one resource, or None to keep the action's own.
 
     It lowers one only on the word of jobs that succeeded with today's CPUs and GPUs.
     """
@@ -87,7 +87,7 @@ class _Adviser:
         return wanted if wanted <= WORTH_LOWERING * now else None
 
     def seconds(self) -> int | None:
-        if self._action.checkpoint:  # it is meant to reach its limit
+        if self._action.checkpoint:  # a job that checkpoints is meant to reach its limit
             return None
         walltime, in_turn = self._resources.walltime, walltime_adds_up(self._action)
 
@@ -145,7 +145,7 @@ class _Adviser:
     def _need(
         self, used: float | None, cause: Result, asked: Callable[[Measured], float], now: int
     ) -> float | None:
-        """What a job needs of one resource, from the most that a good one used. None: no change."""
+        """What a job needs of one resource, or None. `used` is the peak of those that succeeded."""
         needs, is_open = [0 if used is None else used * MARGIN], used is None
         for starved in (m for m in self._alike if cause in m.job.results):
             rescuers = self._rescuers(starved, cause)
@@ -159,7 +159,7 @@ class _Adviser:
         return None if is_open and max(needs) <= now else max(needs)
 
     def _rescuers(self, starved: Measured, cause: Result) -> list[Measured] | None:
-        """The later jobs that did what this one could not; None if some of it is still undone."""
+        """The later jobs that completed the directories which failed here; None if any remains."""
         job = starved.job
         hit = [name for name, result in zip(job.directories, job.results) if result == cause]
         later = [self._last_success[name] for name in hit if name in self._last_success]
@@ -169,7 +169,7 @@ class _Adviser:
     def _is_alike(self, measured: Measured) -> bool:
         job = measured.job
         totals = totals_of(self._action, len(job.directories))
-        if self._action.group.parallel:  # a packed job may ask for more, to fill its nodes
+        if self._action.group.parallel:  # such a job may ask for more, to fill its nodes
             return totals.cpus <= job.request.cpus and totals.gpus <= job.request.gpus
         return (totals.cpus, totals.gpus) == (job.request.cpus, job.request.gpus)
 

@@ -30,7 +30,7 @@ class Directory(Struct, frozen=True):
     status: str | None = None
     group: int | None = None
     job: str | None = None
-    """The job that has it, or else the one whose run failed or left no products."""
+    """The job that has it, or else the one whose attempt failed or left no products."""
     failed: bool = False
     cause: str | None = None
     exit_code: int | None = None
@@ -39,7 +39,7 @@ class Directory(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    """In columns, because a listing may have a million rows."""
+    """Directories as columns instead of records, because there may be a million."""
 
     state: State
     action: str | None
@@ -62,7 +62,7 @@ class Listing(Struct, frozen=True):
         return {name: job.label for name, job in self.state.holders(self.action or "").items()}
 
     def marks(self) -> dict[str, Mark]:
-        """For the directories whose last run failed, or left them without their products."""
+        """The marks of the directories whose last attempt failed, or left no products."""
         if self.action is None:
             return {}
         found, index = self.state, self.state.index
@@ -143,7 +143,7 @@ def describe_result(result: str, code: int | None) -> str:
 
 
 def last_log_line(root: str, log: str | None) -> str | None:
-    """The last words of the command or of Slurm, not rowpy's own remark on them."""
+    """The log's last line from the command or Slurm, in preference to rowpy's own remarks."""
     lines = files.tail(os.path.join(root, log), 8192).splitlines() if log else []
     said = [line.strip() for line in lines if line.strip()]
     not_ours = [line for line in said if not line.startswith("rowpy: ")]

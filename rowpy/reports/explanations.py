@@ -22,7 +22,7 @@ from rowpy.tracking.reading import Scope, directory_name, read_state
 class DirectoryStatus(Struct, frozen=True):
     name: str
     status: str
-    """One of the four statuses, or "excluded"."""
+    """"completed", "submitted", "eligible", "waiting" or "excluded" (by group.include)."""
     reasons: list[str]
 
 

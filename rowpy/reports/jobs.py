@@ -1,4 +1,4 @@
-"""Describes the live jobs."""
+"""Finds and describes the jobs that are queued or running."""
 
 import os
 

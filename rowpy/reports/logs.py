@@ -64,7 +64,7 @@ def log_text(context: Context, target: str, action: str | None, follow: bool) ->
 
 
 class _Pacer:
-    """Asks the queue ever less often, until the record, which is free to read, shows a change."""
+    """Spaces queue queries further and further apart, until the job's record shows a change."""
 
     def __init__(self, context: Context, job: JobResult) -> None:
         self._path = context.ledger.record_path(job.token, job.index)

@@ -14,7 +14,7 @@ from rowpy.schedulers.base import Answer
 from rowpy.support.text import counted, figure
 
 MOST_KINDS = 3
-"""Past this, an action's jobs in one partition are shown as one row."""
+"""With more kinds of job than this, an action's jobs in one partition share one row."""
 
 
 class PlannedJob(Struct, frozen=True):
@@ -30,7 +30,7 @@ class PlannedJob(Struct, frozen=True):
 
 
 class PlanRow(Struct, frozen=True):
-    """Like jobs of one action."""
+    """Jobs of one action that ask for the same resources."""
 
     action: str
     jobs: int

@@ -1,4 +1,4 @@
-"""Counts for each action."""
+"""Counts each action's directories by status, and the hours that remain."""
 
 from contextlib import suppress
 
@@ -76,14 +76,14 @@ def _status(context: Context, found: State, action: Action) -> ActionStatus:
 
 
 def _hours(context: Context, action: Action, size: int) -> float:
-    """Of one job, as its plan would count them."""
+    """The CPU-hours or GPU-hours of one job on `size` directories, as a plan would count them."""
     totals = totals_of(action, size)
     units = totals.units
     if context.scheduler.may_hold_more(action):
         from rowpy.planning.placement import place
         from rowpy.planning.prices import units_held
 
-        with suppress(PlanError):  # for submit to report
+        with suppress(PlanError):  # submit reports it; status must still work
             placement = place(context.cluster, action, totals, context.scheduler.overrides(action))
             units = units_held(context.cluster, action, placement)
     return units * totals.seconds / HOUR

@@ -39,7 +39,7 @@ class ActionUsage(Struct, frozen=True):
     """Which of the actions that share this name it is, from 1; None if it is the only one."""
     jobs: int
     failures: dict[str, int]
-    """Runs on a directory, by cause."""
+    """The number of failed attempts, by cause."""
     median_seconds: float | None
     longest_seconds: float | None
     requested_seconds: int
@@ -72,7 +72,7 @@ def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
 
 
 def _ended_jobs(context: Context) -> list[JobResult]:
-    """Those that got to run or failed to, in the order of their submission."""
+    """The jobs that ran or failed to start, in the order of their submission."""
     recent = [job.result for job in read_jobs(context).jobs if not job.live]
     stored = [e for e in context.ledger.history.newest_first() if isinstance(e, JobResult)]
     # The oldest go in first, so that a job which was requeued after it ended counts once.
@@ -87,7 +87,7 @@ def _ended_jobs(context: Context) -> list[JobResult]:
 def _share_out(
     context: Context, namesakes: list[Action], jobs: list[Measured]
 ) -> dict[int, list[Measured]]:
-    """The ledger knows only an action's name, so a job goes with its first directory."""
+    """Split jobs among actions of one name, by which of them includes a job's first directory."""
     owners: dict[str, int] = {}
     if namesakes[1:] and jobs:
         found = read_state(context, Scope([m.job.directories[0] for m in jobs]), warn=False)
@@ -146,7 +146,7 @@ def _efficiency(jobs: list[Measured]) -> float | None:
 
 
 def _cost(context: Context, measured: Measured) -> float | None:
-    """Another cluster's prices would be in another unit."""
+    """None for a job on another cluster, whose prices would be in another unit."""
     job = measured.job
     if job.cluster != context.cluster.name or (job.started and measured.seconds is None):
         return None

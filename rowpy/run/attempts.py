@@ -26,7 +26,7 @@ class RunSummary(Struct):
     jobs: int = 0
     """How many jobs it started, retries included."""
     failures: list[Failure] = field(default_factory=list)
-    """Directories whose last run failed, or did not complete them."""
+    """Directories whose last attempt failed, or did not complete them."""
     left_out: list[str] = field(default_factory=list)
     """Why some work could not be started."""
     maximum_cost: float | None = 0
@@ -56,7 +56,7 @@ class Attempts:
         self._last_jobs: dict[str, dict[str, _LastJob]] = {action.name: {} for action in actions}
         self._given_up: dict[str, set[str]] = {action.name: set() for action in actions}
         self._false_starts: dict[str, dict[str, set[int]]] = {action.name: {} for action in actions}
-        """The submissions that an accident ended before they reached a directory."""
+        """By action and directory, the submissions lost to an accident before they reached it."""
         # The count of an interrupted run goes on. Where a run had given up, the user wants a full
         # set of attempts again, so the earlier ones are not counted.
         self._written_off = {
@@ -67,7 +67,7 @@ class Attempts:
         }
 
     def update(self, state: State) -> None:
-        """Another rowpy may have moved a job into the history, so that is read as well."""
+        """Take in the jobs' results. Another rowpy may have moved some to the history already."""
         ended = self._history.between(self._generation, state.activity.generation)
         self._generation = state.activity.generation
         for job in (*ended, *(job.result for job in state.activity.jobs)):
@@ -109,7 +109,7 @@ class Attempts:
         return found
 
     def futile(self, state: State, job: Job) -> list[str]:
-        """The directories whose retry in this job would only burn the allocation."""
+        """The directories to which this job gives no more of what they last ran out of."""
         action = job.kind.action
         marks, last_jobs = state.marks(action.name), self._last_jobs[action.name]
         return [
@@ -136,7 +136,7 @@ class Attempts:
         return found
 
     def _marked(self, state: State, action: Action) -> Iterator[tuple[str, Mark, int]]:
-        """The marks that this run's last jobs left, each with its attempts that do not count."""
+        """Each directory that this run has marked, its mark, and its attempts not to count."""
         last_jobs = self._last_jobs[action.name]
         for name, mark in state.marks(action.name).items():
             if name in last_jobs and last_jobs[name].job.sequence == mark.sequence:
@@ -149,7 +149,7 @@ class Attempts:
     def _note(self, job: JobResult) -> None:
         last_jobs, no_attempt = self._last_jobs[job.action], {"held"}
         if (job.token, job.index) in self._adopted:
-            no_attempt.add("skipped")  # a chain's job can come before its parent's retry
+            no_attempt.add("skipped")  # a chained job may have started before an earlier retry
         made_progress = not UNTOUCHED.issuperset(job.results)
         if made_progress and "cancelled" not in job.results:
             no_attempt.add("not reached")

@@ -26,9 +26,9 @@ from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope
 
 MOST_TROUBLED_ROUNDS = 5
-"""In a row. An unreadable queue does not count: outages are long, and waiting costs nothing."""
+"""Errors in a row before giving up. An unreadable queue does not count, as outages can be long."""
 ROUNDS_AT_THE_CAP = 10
-"""How often to try a full queue while nothing changes here. Other projects' jobs may have left."""
+"""After this many rounds, try a full queue again: other projects' jobs may have left it."""
 
 
 class Run:
@@ -74,7 +74,7 @@ class Run:
             raise
 
     def _go_on_despite(self, trouble: Error) -> None:
-        """It may pass, as when a job is half-way through writing a value file."""
+        """Warn and go on if the error may pass, as when a value file is half written, or raise."""
         if self._orders.sender.is_busy:  # ending now would stop those jobs
             self._warn_once(f"{trouble}\nThe jobs that are under way go on.")
             return
@@ -85,7 +85,7 @@ class Run:
         self._warn_once(f"{trouble}\nStill trying.")
 
     def _round(self, watch: Callable[[State], None]) -> bool:
-        """Return whether there is reason for another."""
+        """Read the state and submit what is ready. Return whether another round is needed."""
         self._state = state = state_for(self._context, self._scope, self._actions, warn=False)
         self._attempts.update(state)
         watch(state)
@@ -117,7 +117,7 @@ class Run:
         return plan_of(self._context, state, self._actions, options, eligible_now(state, choices))
 
     def _give_up_futile_retries(self, plan: Plan) -> bool:
-        """Return whether there were any."""
+        """Drop the retries that cannot get more memory or time. Return whether there were any."""
         found = False
         for job in plan.jobs:
             if futile := self._attempts.futile(self._state, job):
@@ -210,7 +210,7 @@ def _awaited_jobs(state: State, actions: list[Action]) -> list[OpenJob]:
     for holders in map(state.holders, names):
         for directory in state.names_of(state.index.rows_of(holders) & state.scope):
             jobs[holders[directory]] = None
-    # A job that is through with a directory can yet turn out to have failed at it.
+    # A job that has finished a directory can still turn out to have failed there.
     for job in state.activity.live_jobs:
         may_matter = job.here and job.result.action in names and job not in jobs
         if may_matter and state.index.rows_of(job.result.directories) & state.scope:

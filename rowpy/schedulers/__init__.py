@@ -13,7 +13,7 @@ NAMES = ("slurm", "bash")
 
 
 def scheduler_named(cluster: Cluster, workflow: Workflow, ledger: Ledger, name: str) -> "Scheduler":
-    """Local jobs can be live beside a cluster's, so `name` need not be that of its scheduler."""
+    """`name` may differ from the cluster's scheduler, as local jobs can run beside its jobs."""
     if name == "slurm":
         from rowpy.schedulers.slurm import SlurmScheduler
 

@@ -1,6 +1,6 @@
-"""What rowpy asks of a scheduler. tests/scenarios/test_scheduler_contract.py holds both to it.
+"""What rowpy asks of a scheduler, and the records that pass between them.
 
-A method with a body is for a scheduler that has nothing to add.
+A method's body is the default, for a scheduler that has nothing to add.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Order(Struct, frozen=True):
-    """A batch in the scheduler's terms: all that its script is made from."""
+    """A batch of jobs in the scheduler's terms: everything that its script is made from."""
 
     batch: Batch
     submission: Submission
@@ -40,26 +40,26 @@ class Order(Struct, frozen=True):
     leading: list[str] = []
     """Directives that identify the job."""
     directives: list[str] = []
-    """Those that a user's template may replace."""
+    """Directives that a user's template may replace."""
     trailing: list[str] = []
-    """Those that must override the user's."""
+    """Directives that come last, to override the user's."""
     options: dict[str, str] = {}
-    """What all those directives set."""
+    """The options that all the directives set, by long name."""
     arguments: list[str] = []
-    """The options that tracking relies on, for the command line, where nothing overrides them."""
+    """Options that identify the job. They go on the command line, where nothing overrides them."""
 
 
 class Header(Struct, frozen=True):
     text: str
     options: dict[str, str]
     warning: str | None = None
-    """If a template has changed the job."""
+    """Set if a user's template has changed the job's options."""
     changes_cost: bool = False
     changes_time: bool = False
 
 
 class Script(Struct, frozen=True):
-    """One text serves a whole batch. The jobs differ only in a line of arrays."""
+    """The text for a whole batch. Its jobs differ only in `lines`, which list their directories."""
 
     order: Order
     header: Header
@@ -86,23 +86,23 @@ class Answer(Struct, frozen=True):
 
 
 class Scheduler(Protocol):
-    """It loads its two halves only when they are used, so that status starts quickly."""
+    """Its tracker and sender are imported only when used, so that status starts quickly."""
 
     title: str
     has_partitions: bool
-    """And with them prices, and a queue that can say when a job would start."""
+    """If so, it also has prices, and can estimate when a job would start."""
     has_time_limits: bool
     has_dependencies: bool
     runs_elsewhere: bool
     """Jobs go on without rowpy, on machines whose files may show here late."""
     pause_seconds: int
-    """How often it is polite to ask about jobs."""
+    """How long to wait between questions about jobs, so as not to load the scheduler."""
 
     @property
     def tracker(self) -> Tracker: ...
     def sender(self, plan: Plan, feedback: Feedback) -> Sender: ...
     def overrides(self, action: Action) -> Overrides | None:
-        """None if it has no partitions."""
+        """What the action's hand-written options change; None if there are no partitions."""
 
     def may_hold_more(self, action: Action) -> bool:
         """False only if no job holds more CPUs or GPUs than it needs."""
@@ -112,7 +112,7 @@ class Tracker(Protocol):
     """Answers questions about jobs, and cancels them."""
 
     def reaches(self, submission: Submission) -> bool:
-        """Whether this machine can ask about its jobs."""
+        """Whether this machine can ask about the submission's jobs."""
 
     def look(self, submissions: list[Submission], everyones: bool) -> Queue:
         """Ask once about all these submissions, and with `everyones` about any job."""
@@ -122,13 +122,13 @@ class Tracker(Protocol):
         return intent.job
 
     def authors_of(self, notes: Collection[Note]) -> dict[str, JobState]:
-        """By a note's holder, the live jobs among those of this scheduler that left them."""
+        """The live jobs that wrote these unfinished notes, by each note's `holder`."""
 
     def cancel(self, jobs: list[OpenJob]) -> None:
         """Keep them from starting, and stop those that have."""
 
     def cancel_void(self, tokens: Collection[str]) -> None:
-        """Spare the jobs of these submissions their wait in the queue."""
+        """Cancel the pending jobs of withdrawn submissions, which would only exit on starting."""
         return
 
     def log_path(self, submission: Submission, index: int, start: Event | None) -> str | None: ...
@@ -142,22 +142,22 @@ class Queue(Protocol):
     error: str | None = None
 
     def identified(self, submission: Submission) -> Submission:
-        """With its id, if that has not been written down and the queue shows it."""
+        """The submission with its job id filled in, if that was missing and the queue shows it."""
         return submission
 
     def states(self, submission: Submission) -> dict[int, JobState]:
-        """By index, for the jobs that it lists."""
+        """By array index, the state of each of the submission's jobs that the queue lists."""
         return {}
 
     def is_live(self, facts: JobFacts) -> bool | None:
-        """For a job that it does not list. None if the job may be hidden."""
+        """Whether a job that `states` left out is live; None if it may be hidden from this user."""
 
     def by_id(self, job: str, user: str) -> JobState | None:
-        """For a job that has no token. One that the queue cannot show counts as live."""
+        """The state of a job that rowpy did not submit. One that may be hidden counts as live."""
         return None
 
     def add_causes(self, ended: list[JobFacts]) -> None:
-        """Fill in how these jobs ended, from wherever else the scheduler says it."""
+        """Fill in why these jobs ended, from sources other than the queue, such as their logs."""
         return
 
 
@@ -178,7 +178,7 @@ class Sender(Protocol):
         return plan
 
     def most_tasks(self, jobs: list[Job]) -> int:
-        """How many of these like jobs one submission may hold."""
+        """How many of these jobs, all of one action, may go in one submission."""
 
     def order(self, batch: Batch, submission: Submission, dry_run: bool) -> Order: ...
     def read_header(self, order: Order, header: str, path: str) -> Header:
@@ -193,10 +193,10 @@ class Sender(Protocol):
         return Answer()
 
     def send(self, script: Script) -> Answer:
-        """The ledger already has the intent."""
+        """Queue the jobs. The submission is already in the ledger, in case the answer is lost."""
 
     def accepted(self, script: Script, submission: Submission) -> None:
-        """The ledger now has the id too."""
+        """Called once the job's id is in the ledger too."""
         return
 
     def run_in_turn(self, jobs: Iterable[Job]) -> None:
@@ -204,7 +204,7 @@ class Sender(Protocol):
         return
 
     def wait(self, interval: float, look_seconds: float) -> None:
-        """During `run`: return when the project is worth another look, which takes that long."""
+        """During `run`: wait until the project is worth reading, which takes `look_seconds`."""
         time.sleep(interval)
 
     def close(self) -> Collection[str]:

@@ -1,4 +1,4 @@
-"""Runs one of Slurm's commands, with a time limit."""
+"""Runs an outside program, such as sbatch, with a time limit."""
 
 import os
 import subprocess
@@ -64,7 +64,7 @@ def call(
 def call_with_input(
     command: list[str], variables: dict[str, str], seconds: float, text: str, cwd: str | None = None
 ) -> Reply:
-    """Through a pipe, it would act on half of the text if rowpy were killed while writing."""
+    """The text goes by a file: a pipe would deliver half of it if rowpy were killed meanwhile."""
     import tempfile
 
     try:

@@ -16,7 +16,7 @@ UNKNOWN_LOGIN_NODE = (
 
 
 def is_login_node() -> bool:
-    """Falling back to `none` there would run the work on a machine that everyone shares."""
+    """Whether this machine can submit to Slurm and is not itself inside a job."""
     if environment.inside_job():
         return False
     return bool(shutil.which("sbatch")) and (

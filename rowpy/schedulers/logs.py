@@ -38,7 +38,7 @@ def log_pattern(batch: "Batch", cluster: str, name_of_job: str, usual_folder: st
 def filled(
     pattern: str | None, submission: Submission, index: int, unique: str | None, host: str | None
 ) -> str | None:
-    """None while one of the pattern's codes is not known. `unique` is the job's own id."""
+    """The pattern with its % codes replaced; None while one is unknown. `unique` is for %j."""
     if pattern is None:
         return None
     if "\\" in pattern:  # Slurm then drops the backslashes and replaces nothing

@@ -14,7 +14,7 @@ _OWN_PREFIX = "rowpy_"
 
 
 def check_layout(path: str, tree: nodes.Template, inherited: Iterable[str]) -> None:
-    """`inherited` are the blocks of the user's templates that this one extends."""
+    """Refuse text or blocks that Jinja would drop. `inherited` are the parent templates' blocks."""
     known = sorted({*BLOCKS, *inherited})
     parents = [node.template for node in tree.body if isinstance(node, nodes.Extends)]
     if parents not in ([nodes.Name(BASE, "load")], [nodes.Const(BASE)]):

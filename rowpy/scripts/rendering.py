@@ -22,7 +22,7 @@ _FIRST_COMMAND = "\nrowpy_runtime="
 
 
 def own_templates(plan: Plan) -> list[str]:
-    """The cluster's and the project's, where they exist."""
+    """The paths of the cluster's template and the project's, where they exist."""
     project = os.path.join(plan.workflow.root, PROJECT_TEMPLATE)
     paths = [plan.cluster.template, project if os.path.lexists(project) else None]
     return list(dict.fromkeys(filter(None, paths)))

@@ -12,7 +12,7 @@ def shipped_runtime() -> str:
 
 
 def runtime_in(state_folder: str) -> str:
-    """Its name holds a hash of the files, so an upgrade cannot change a job that is queued."""
+    """The folder's name is a hash of the files, so an upgrade cannot change a queued job."""
     return f"{state_folder}/runtime/{_contents()[0]}"
 
 

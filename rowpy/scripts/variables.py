@@ -15,7 +15,7 @@ from rowpy.support.quoting import array, quote
 from rowpy.workspace.notes import note_names
 
 TABLE = "\0"
-"""Stands for each job's own line. No user's text can hold it."""
+"""Marks where each job's list of directories goes in the script. No user's text can hold a NUL."""
 _LINE_WIDTH = 93
 LeftNotes = Mapping[tuple[str, str], set[str]]
 
@@ -85,7 +85,7 @@ def _settings(plan: Plan, order: Order, has_setup: bool) -> dict[str, object]:
     command, each = command_of(action), processes_per_directory(action)
     previous = action.previous_actions if plan.options.chain else ()
     needs = sorted({path for name in previous for path in workflow.named(name)[0].product_paths})
-    products = sorted(set(submission.products))  # jobs that contend take their notes in one order
+    products = sorted(set(submission.products))  # so that rival jobs claim them in one order
     return {
         "root": quote(workflow.root),
         "workspace": workflow.workspace.path != "workspace" and quote(workflow.workspace.path),
@@ -106,7 +106,7 @@ def _settings(plan: Plan, order: Order, has_setup: bool) -> dict[str, object]:
 
 
 def _umask(state_folder: str, may_differ: bool) -> str | None:
-    """The one that gives a job's records the permissions of their folder."""
+    """The umask that gives a job's records their folder's permissions; None if none is needed."""
     wanted = ~os.stat(state_folder).st_mode & 0o077
     os.umask(own := os.umask(0o077))  # the only way to read it
     return f"{wanted:03o}" if may_differ or own != wanted else None

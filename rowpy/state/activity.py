@@ -28,7 +28,7 @@ class OpenJob(Struct, eq=False):
     is_final: bool = False
     """Nothing more can be learnt about it, so it may go into the history."""
     spared: list[str] = []
-    """The directories that it finished before it was killed, and whose notes must go."""
+    """The directories that it finished before it was killed. Their unfinished notes are to go."""
 
     @property
     def label(self) -> str:
@@ -46,7 +46,7 @@ class Activity(Struct):
     queue_error: str | None = None
     """Why the queue could not be read. Jobs then count as live."""
     left_notes: dict[tuple[str, str], set[str]] = field(default_factory=dict)
-    """By action and directory, the jobs that have left it with a note. Known under the lock."""
+    """By action and directory, the ended jobs whose notes remain. Complete only under the lock."""
 
     @property
     def live_jobs(self) -> list[OpenJob]:
@@ -55,7 +55,7 @@ class Activity(Struct):
     def unnoted_failures(
         self, workflow: Workflow, only: Collection[str] | None
     ) -> list[tuple[str, str]]:
-        """The actions and directories whose failure only the ledger knows of."""
+        """Each (action, directory) that failed, but has no unfinished note on disk to say so."""
         return [
             (action, name)
             for action, marks in self.marks.items()

@@ -50,7 +50,7 @@ def choose_groups(
 
 
 def eligible_now(state: State, choices: Choices) -> Choices:
-    """The groups that no directory is still on its way to join."""
+    """The groups whose directories are all eligible now, so that none is still to join them."""
     flags = cache(lambda action: bits.to_flags(state.statuses(action).eligible, state.index.count))
     return ((a, group) for a, group in choices if all(map(flags(a).__getitem__, group)))
 

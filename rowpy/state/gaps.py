@@ -19,7 +19,7 @@ class Gap(Struct, frozen=True):
     waiting: list[str]
     """The later actions that wait for them. Empty if no action at all includes them."""
     is_filter: bool
-    """One action's include is a choice. Actions that share a name are meant to cover a step."""
+    """True if one action has the name, so the gap is deliberate. Several should cover the step."""
 
     @property
     def blocks(self) -> bool:
@@ -41,7 +41,7 @@ class Gap(Struct, frozen=True):
 
 
 def find_gaps(state: State, actions: list[Action], filters: bool = False) -> list[Gap]:
-    """Those that concern these actions, among the directories asked about.
+    """The gaps that concern these actions, among the directories asked about.
 
     Without `filters`, only those between actions that share a name.
     """
@@ -91,6 +91,6 @@ def _covered(state: State, actions: Iterable[Action], rows: int) -> int:
     for action in actions if rows else ():
         try:
             found |= included(state.index, action, rows)
-        except WorkspaceError:  # for a command about that action to report
+        except WorkspaceError:  # a command about that action will report it
             return rows
     return found

@@ -13,7 +13,7 @@ _IS_ERROR = bytes.maketrans(b"\1\2", b"\0\1")
 
 
 def included(index: Index, action: Action, rows: int) -> int:
-    """Selectors stop at the first true one, so later pointers need not exist."""
+    """The rows that group.include takes. The first match wins, so later pointers may be absent."""
     if not action.group.include:
         return rows
     chosen = 0

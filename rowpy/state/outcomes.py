@@ -1,4 +1,8 @@
-"""Decides what a job did to each of its directories (docs/architecture/job-outcomes.md)."""
+"""Decides what a job did to each of its directories (docs/architecture/job-outcomes.md).
+
+An item is a directory's position in the job. A note is the hidden file that a job keeps in a
+directory until its products are finished. The result "held" means that it is too soon to say.
+"""
 
 from typing import Protocol
 
@@ -28,7 +32,7 @@ class JobFacts(Struct):
     live: bool
     record: Record | None
     state: JobState | None = None
-    """The scheduler's word, from the queue or from accounting."""
+    """What the scheduler says, from the queue or from accounting."""
     hidden_cause: Result | None = None
     """A cause found in the log or among the job's steps."""
     void: bool = False
@@ -66,7 +70,7 @@ class Outcome(Struct):
     unnoted: list[str] = []
     """The failed directories where the job has left no unfinished note."""
     spared: list[str] = []
-    """Those that it finished before it was killed, and whose notes it could not remove."""
+    """The directories that it finished before it was killed, whose notes it could not remove."""
 
 
 def outcome_of(facts: JobFacts, products: Products, grace: int, now: float) -> Outcome:
@@ -155,7 +159,7 @@ def _mark_failures(
 
 
 def _mark_unstarted(facts: JobFacts, outcome: Outcome, cause: Result | None) -> None:
-    """No command is known to have begun."""
+    """Give a result to each directory of a job in which no command is known to have begun."""
     record = facts.record
     code = record.end.code if record and record.end else None
     ran_unseen = record is None and facts.state and facts.state.seconds_used > LAST_MINUTE
@@ -174,7 +178,7 @@ def _mark_unstarted(facts: JobFacts, outcome: Outcome, cause: Result | None) -> 
 def _unrecorded_work(
     facts: JobFacts, results: list[Result], products: Products, cause: Result | None
 ) -> list[int]:
-    """A failed job's record may have lost some lines. New products then give the work away."""
+    """The directories with new products that a failed job's damaged record does not mention."""
     record, submission = facts.record, facts.submission
     ran = record is not None or (facts.state is not None and facts.state.seconds_used > 0)
     failed = cause or facts.ending == "exit code" or (record and record.end and record.end.code)
@@ -198,7 +202,7 @@ def _stopped(record: Record, results: list[Result], cause: Result | None) -> lis
         failed = [item for item, finish in finished.items() if finish.code]
         stopped = [item for item in failed if finished[item].code > HIGHEST_OWN_CODE] or failed
     if cause and not stopped:
-        # The scheduler's word outranks the record: some programs exit 0 when they are told to stop.
+        # Trust the scheduler over the record: some programs exit 0 when they are told to stop.
         stopped = [item for item, finish in finished.items() if finish is record.last_finish]
     return stopped
 
@@ -233,7 +237,7 @@ def _exited_by_itself(facts: JobFacts, outcome: Outcome, item: int) -> bool:
 
 
 def _may_lack_note(facts: JobFacts, products: Products, item: int) -> bool:
-    """For a failed directory. Where the job did leave a note, only a user can have removed it."""
+    """Whether a failed directory may need a note written. One that a user removed stays gone."""
     record, submission = facts.record or Record(), facts.submission
     if finish := record.finished.get(item):
         removed_some = not submission.each_directory and _cause(facts) is not None

@@ -1,4 +1,4 @@
-"""The status of every directory for every action, as sets of rows."""
+"""The status of every directory for every action. A set of directories is an int, a bit each."""
 
 from collections.abc import Collection, Mapping
 

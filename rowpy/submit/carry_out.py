@@ -24,7 +24,7 @@ def objection_to_machine(context: Context) -> str | None:
 
 
 def require_possible(context: Context, orders: Orders) -> None:
-    """What could still refuse a plan. It comes before the user is asked."""
+    """Raise if the plan cannot be carried out. Call it before asking the user to confirm."""
     require_readable_queue(orders.plan.state)
     if orders.plan.jobs and (objection := objection_to_machine(context)):
         raise PlanError(objection)

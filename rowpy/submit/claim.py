@@ -66,7 +66,7 @@ def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Acti
 
 
 def _void_replaced_jobs(context: Context, jobs: list[Job], now: State) -> None:
-    """An ended job can come back: a user may requeue it, or the queue may have hidden it."""
+    """Void the ended jobs on these directories: one that is requeued must not redo the work."""
     claimed: dict[str, set[str]] = {}
     for job in jobs:
         claimed.setdefault(job.kind.action.name, set()).update(job.directories)
@@ -83,7 +83,7 @@ def _directories(jobs: list[Job]) -> set[str]:
 
 
 def _worked_on_since(context: Context, then: State, now: State) -> dict[str, set[str]]:
-    """A job that came and went since the plan was made may have left no trace in the status."""
+    """By action, the directories submitted since the plan. A short job may leave no other trace."""
     ended = context.ledger.history.between(then.activity.generation, now.activity.generation)
     found: dict[str, set[str]] = {}
     for entry in (*ended, *(job.result for job in now.activity.jobs)):

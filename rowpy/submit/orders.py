@@ -20,7 +20,7 @@ from rowpy.tracking.results import command_checksum
 
 
 class Orders:
-    """A later step is batched only after the earlier ones were accepted, as it needs their ids."""
+    """Batches are made lazily, because a chained job needs the ids of the jobs before it."""
 
     def __init__(self, context: Context, plan: Plan, renderer: Renderer | None = None) -> None:
         self.plan, self.sender = plan, context.scheduler.sender(plan, context.feedback)
@@ -77,7 +77,7 @@ class Orders:
             self._parents.add(submission)
 
     def samples(self, kinds: Iterable[JobKind]) -> Iterator[Script]:
-        """A job of each kind, alone and waiting for nothing."""
+        """A script for one job of each kind, with no array and no dependency."""
         firsts = {job.kind: job for job in reversed(self.plan.jobs)}
         for kind in kinds:
             yield self.script(Batch(kind, [Task(0, firsts[kind], [])], False), "rp0000000000", True)

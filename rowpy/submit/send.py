@@ -37,7 +37,7 @@ class Receipt(Struct):
     remaining: int = 0
     """Jobs for which the site's queue had no room."""
     limit: str | None = None
-    """The name of the limit that they met."""
+    """The name of the site's limit on queued jobs, if `remaining` is not 0."""
 
 
 class OutcomeError(SchedulerError):
@@ -99,7 +99,7 @@ class _Sending:
                 with suppress(OSError):
                     ledger.discard(intent.token)
             raise
-        self._lock.confirm()  # whoever took the lock over has settled the intent
+        self._lock.confirm()  # if the lock was lost, its new holder deals with this submission
         if answer.limit:
             ledger.discard(intent.token)
             self._receipt.limit = answer.limit
@@ -159,7 +159,7 @@ class _Sending:
         return f"\nBefore that, {self._title} took {counted(count, 'job')}." if count else ""
 
     def _room_for(self, batch: Batch) -> int:
-        """An array is refused whole. Trial submissions find the room under any kind of cap."""
+        """How many of the jobs fit. An array is refused whole, so search with trial submissions."""
 
         def refused(count: int) -> bool:
             script = self._orders.script(batch.first(count), new_token(), dry_run=True)

@@ -1,4 +1,4 @@
-"""How the stages talk to whoever is waiting for them."""
+"""Where warnings and progress go, so that the code which reports them need not know."""
 
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ class Feedback:
         _logger().warning(message)
 
     def tell(self, message: str) -> None:
-        """Say what is being done."""
         _logger().info(message)
 
     def detail(self, message: str) -> None:

@@ -91,7 +91,7 @@ def remove_drafts(folder: str) -> None:
 
 
 def forget_listing(folder: str) -> None:
-    """A network file system may show an old listing, until this machine changes the folder."""
+    """Touch the folder, because a network file system may show an old listing until then."""
     with suppress(OSError):
         open(draft := f"{folder}/.{os.urandom(6).hex()}.tmp", "x").close()
         os.unlink(draft)

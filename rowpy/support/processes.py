@@ -42,7 +42,7 @@ def session_is_alive(leader: int, seen_at: float) -> bool:
 
 
 def group_exists(group: int) -> bool:
-    """Far quicker than a search of the session, but zombies count too."""
+    """Whether a process group has members, zombies included. Far quicker than `session_members`."""
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(group, 0)
         return True
@@ -50,7 +50,7 @@ def group_exists(group: int) -> bool:
 
 
 def end_sessions(leaders: list[int]) -> None:
-    """End whole process trees: politely at first, and the shells last, to record it."""
+    """End whole process trees: TERM, then KILL. Leaders die last, so that they can record it."""
     doomed = session_members(leaders)
     # Shells first, so that each knows why its command ends.
     _send(sorted(doomed, key=lambda process: process.pid not in leaders), signal.SIGTERM)

@@ -28,5 +28,5 @@ def words(values: Sequence[str]) -> str:
 
 
 def array(values: Sequence[str]) -> str:
-    """Empty if there are none."""
+    """A bash array; the empty string if there are no values."""
     return f"({words(values)})" if values else ""

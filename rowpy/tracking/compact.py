@@ -12,7 +12,7 @@ from rowpy.workspace.notes import Notes
 
 
 def compact(context: Context, snapshot: Snapshot, activity: Activity, held: Lock | None) -> None:
-    """It is skipped if the lock is taken, or if the ledger has changed since the snapshot."""
+    """Does nothing if another process has the lock, or has compacted since the snapshot."""
     final = [job for job in activity.jobs if job.is_final]
     requeued = [
         j.result for j in activity.jobs if snapshot.is_settled(j.result.token, j.result.index)

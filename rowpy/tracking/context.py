@@ -92,7 +92,7 @@ class Context:
 
     @contextmanager
     def locked_if_free(self, held: "Lock | None") -> Iterator["Lock | None"]:
-        """For housekeeping, which never waits and is skipped in a read-only project."""
+        """Yield `held`, or the lock if it is free, or None. Housekeeping must not wait or fail."""
         from rowpy.ledger.lock import Lock
 
         lock, acquired = Lock(self.ledger.lock_folder), False

@@ -41,7 +41,7 @@ def observe(
 
 
 def _ask(context: Context, submissions: list[Submission], row_jobs: RowJobs) -> dict[str, Queue]:
-    """By scheduler. row does not say whose its jobs are, so they need everyone's."""
+    """Each scheduler's queue. row records no user, so for its jobs everyone's are listed."""
     everyones = any(is_row_here(context, cluster) for _, cluster, _ in row_jobs)
     queues: dict[str, Queue] = {}
     for name in {context.cluster.scheduler, *(s.scheduler for s in submissions)}:
@@ -106,7 +106,7 @@ def _is_live(facts: JobFacts, queue: Queue | None) -> bool:
 
 
 def _was_moved(context: Context, submission: Submission) -> bool:
-    """A copy is not moved: its jobs go on in the original."""
+    """False for a copy of the project, whose jobs go on in the original."""
     root, stored = context.workflow.root, context.ledger.submission_path(submission.token)
     if submission.root in ("", root):
         return False

@@ -1,4 +1,4 @@
-"""Takes stock of a project: first the jobs, then the disk.
+"""Reads the state of a project: first the jobs, then the disk.
 
 In that order, whatever a job that is known to have ended wrote is on the disk when it is read.
 """
@@ -162,7 +162,7 @@ def directory_name(context: Context, given: str) -> str:
 
 
 def names_chosen(context: Context, scope: Scope, found: State) -> set[str]:
-    """Jobs and marks outlast a directory that was removed, so its name still chooses them."""
+    """The directories that the scope chooses, even removed ones, which may still have jobs."""
     if scope.where or scope.names is None:
         return set(found.names_of(found.scope))
     return {directory_name(context, given) for given in scope.names}

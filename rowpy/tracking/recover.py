@@ -1,4 +1,4 @@
-"""Finishes what a killed rowpy or job left undone: intents with no id, and missing notes."""
+"""Finishes what a killed rowpy or job left undone: missing job ids, and missing notes."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -17,7 +17,7 @@ from rowpy.workspace.notes import Notes
 
 
 def settle_intents(context: Context, snapshot: Snapshot, held: Lock | None) -> Snapshot:
-    """While its submitter holds the lock, or the queue is down, an intent counts as live."""
+    """Resolve each intent: a submission written to the ledger whose job id never followed."""
 
     def intents(seen: Snapshot) -> list[Submission]:
         return [s for s in seen.submissions if s.job is None and s.cluster == context.cluster.name]
@@ -40,7 +40,7 @@ def settle(context: Context, intent: Submission) -> Submission | None:
     job = tracker.find(intent, ended_too=False) or _job_in_records(context, intent)
     job = job or tracker.find(intent, ended_too=True)
     if job is None:
-        # A job writes its record and then looks for the void, so one of the two sees the other.
+        # A job records its start and then checks if it is void, so it exits or is found here.
         ledger.void(intent.token)
         job = _job_in_records(context, intent)
     if job is None:
@@ -64,7 +64,7 @@ def confirm(context: Context, intent: Submission, job: str) -> Submission:
 def write_missing_notes(
     context: Context, activity: Activity, only: Collection[str] | None, held: Lock | None
 ) -> None:
-    """For the failures that no job could note, such as those that are reported afterwards."""
+    """Write unfinished notes where a job could not, as when its failure was reported afterwards."""
     workflow, ledger = context.workflow, context.ledger
     if not (unnoted := activity.unnoted_failures(workflow, only)):
         return

@@ -25,7 +25,7 @@ LONGEST_LINE = 200
 
 
 class Disk(ProductFinder):
-    """The products of one submission, and their notes."""
+    """The products of one submission, and the times of their unfinished notes."""
 
     def __init__(self, workspace: str, products: list[str]) -> None:
         super().__init__(workspace, products)
@@ -132,7 +132,7 @@ def command_checksum(action: Action) -> int:
 
 
 def _name_today(workflow: Workflow, submission: Submission) -> str:
-    """An action may be renamed while it has jobs. What it makes, or else its command, stays."""
+    """The action's present name. After a rename it is known by its products, or its command."""
 
     def likeness(action: Action) -> tuple[bool, bool, bool, bool]:
         products, same_name = set(action.product_paths), action.name == submission.action

@@ -15,7 +15,7 @@ _UNEXPLAINED = Mark(0, "unfinished", noted=True)
 
 
 def take_in_notes(context: Context, index: Index, activity: Activity, read_all: bool) -> None:
-    """Unless `read_all`, a note is taken to be that of the directory's mark without reading it."""
+    """Without `read_all`, a note in a directory that is marked failed is not read."""
     # A note's signature leads to its job or its mark, whatever has been renamed.
     known = [mark for own in activity.marks.values() for mark in own.values() if mark.failed]
     if not (found := _read_notes(context, index, activity, read_all)):

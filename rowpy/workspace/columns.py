@@ -65,5 +65,5 @@ class Column:
 
 
 def new_edition() -> str:
-    """A name for one state of a column, so that results worked out from it can be kept."""
+    """A random name for one state of a column, by which cached answers are known to be current."""
     return os.urandom(8).hex()

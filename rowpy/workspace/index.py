@@ -17,14 +17,14 @@ class Header(Struct):
     workspace: str
     value_file: str | None
     stamp: int = 0
-    """The workspace folder's own stamp, which covers the list of names."""
+    """A hash of the workspace folder's times, which change whenever the list of names does."""
     generation: int = 0
-    """The ledger's. Jobs that it had settled by then cannot have changed the disk since."""
+    """The ledger's generation. Jobs in its history by then cannot have changed the disk since."""
     count: int = 0
     products: dict[str, bytes] = field(default_factory=dict)
     """For each product, the set of rows that have it."""
     editions: dict[str, str] = field(default_factory=dict)
-    """For each pointer, the edition of its column."""
+    """For each JSON pointer, a name that changes whenever its column of values does."""
 
 
 class DamagedIndexError(Exception):
@@ -41,7 +41,7 @@ class Index:
         self.read_again: Callable[[], Index] | None = None
         """Makes a replacement from the disk, if a section proves damaged after the check."""
         self.warnings: list[str] = []
-        """About the links in the workspace."""
+        """Warnings about broken or duplicate links in the workspace."""
         self._stored = stored
         self._columns: dict[str, Column] = {}
 

@@ -24,7 +24,7 @@ def directories_among(workspace: str, given: Collection[str]) -> tuple[list[str]
     """Those of the names that `list_directories` would give, and any warnings."""
     plain = {name for name in given if name[:1] not in ("", ".") and "/" not in name}
     if any(os.path.islink(f"{workspace}/{name}") for name in plain):
-        names, _, warnings = list_directories(workspace)  # only the others show if it is a twin
+        names, _, warnings = list_directories(workspace)  # a link may duplicate any other entry
         return sorted(plain.intersection(names)), warnings
     return sorted(name for name in plain if os.path.isdir(f"{workspace}/{name}")), []
 

@@ -14,7 +14,7 @@ from rowpy.support import files
 
 SUFFIX = ".rowpy-unfinished"
 UNKNOWN = "unknown"
-"""The holder of a note that is empty or cannot be read."""
+"""Stands for the job's name in a note that is empty or cannot be read."""
 _LONGEST_STEM = 200  # bytes; a file's name has room for 255
 _LONGEST_NOTE = 1 << 20
 
@@ -54,7 +54,7 @@ def read_note(path: str) -> Note | None:
         return Note()
     note, turn = Note(), 1
     for words in (line.split(" ") for line in lines):
-        if words[0] == str(turn):  # of two jobs that appended the same turn, the first has it
+        if words[0] == str(turn):  # lines are numbered, and the first with each number wins
             note, turn = Note(), turn + 1
             with suppress(ValueError, IndexError):
                 note = Note(words[1], int(words[2]), int(words[3]), int(words[4]), words[5])
@@ -72,7 +72,7 @@ class Notes:
         return [note for path in self._paths(directory) if (note := read_note(path))]
 
     def write(self, directory: str, signature: str, permissions_of: str) -> None:
-        """Add those that are missing. A directory that is gone needs none."""
+        """Write the notes that are missing. A directory that is gone needs none."""
         for product, path in zip(self._names, self._paths(directory)):
             text = f"# {product} is not finished.\n1 {signature or f'{UNKNOWN} 0'} 0 0 -\n"
             with (
@@ -88,7 +88,7 @@ class Notes:
                 files.remove(path)
 
     def written_at(self, directory: str) -> float | None:
-        """By the file server's clock, as the products' times are. None if any is missing."""
+        """When the notes were written, on the same clock as products; None if any is missing."""
         try:
             return max(os.stat(path).st_mtime for path in self._paths(directory))
         except OSError:

@@ -61,11 +61,11 @@ class ProductFinder:
 
     @cached_property
     def _product_bits(self) -> dict[str, int]:
-        """By the name of each product's note."""
+        """Each product's bit, by the name of its unfinished note."""
         return {note_name(product): 1 << number for number, product in enumerate(self._products)}
 
     def has_all(self, directory: str) -> bool:
-        """Only a listing may say no: just after a job, a stale NFS view hides less from one."""
+        """A miss is checked by listing the folder: just after a job, NFS may hide a file's name."""
         if all(os.access(f"{self._workspace}/{directory}/{p}", os.F_OK) for p in self._products):
             return True
         self._crowded.clear()

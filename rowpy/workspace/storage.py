@@ -56,7 +56,7 @@ def write_sections(path: str, sections: Mapping[str, bytes]) -> None:
 
 
 class Memo:
-    """Results worked out from columns, kept from one command to the next."""
+    """A cache of answers worked out from the directories' values, kept between commands."""
 
     KEPT = 200
 

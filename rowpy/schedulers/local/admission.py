@@ -33,7 +33,7 @@ class Capacity:
         return self._slots > 0 and self._cores > self._others.cores
 
     def leave_room_for(self, others: list[Share]) -> None:
-        """What the jobs hold that another rowpy started. It replaces the last such list."""
+        """Set aside what other rowpy processes' jobs hold, in place of the last such list."""
         self._others = Share(
             sum(share.cores for share in others),
             sum(share.memory_mb for share in others),

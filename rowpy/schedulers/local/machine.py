@@ -30,7 +30,7 @@ _NO_GPU = ("", "-1", "NoDevFiles")
 class Gpus(Struct, frozen=True):
     ids: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
-    """Those that tell a job which ids are its own."""
+    """The environment variables that tell a job which GPUs are its own."""
     backend: str | None = None
     name: str = ""
     memory_mb: int | None = None
@@ -42,7 +42,7 @@ class Machine(Struct, frozen=True):
     gpus: Gpus
 
     def as_partition(self, wanted_models: tuple[str, ...]) -> Partition:
-        """So that an action's needs are checked here as they are on a cluster."""
+        """This machine as a partition, so that an action's needs are checked as on a cluster."""
         words = re.split(r"[\s_-]+", self.gpus.name.lower())
         models = [m for m in wanted_models if m.lower() in (*words, self.gpus.name.lower())]
         return Partition(
@@ -65,7 +65,7 @@ def shares_cores_with(pid: int) -> bool:
 
 
 def this_machine(wants_gpus: bool) -> Machine:
-    """Inside a Slurm allocation or a container, only its share."""
+    """Inside a Slurm allocation or a container, only the share that was granted counts."""
     granted_cores = _figure("SLURM_CPUS_ON_NODE")
     granted_memory = (
         _figure("SLURM_MEM_PER_NODE")

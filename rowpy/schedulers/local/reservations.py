@@ -1,4 +1,4 @@
-"""What the local jobs of every rowpy in this project hold of this machine, a file for each job."""
+"""Files that tell other rowpy processes which cores, memory and GPUs each local job holds."""
 
 import os
 import time
@@ -26,7 +26,7 @@ class _Reservation(Struct, frozen=True):
 
 
 class Reservations:
-    """There is no lock. Each writes its own and then reads the others', so one sees the other."""
+    """It needs no lock: each process writes its file before it reads, so one sees the other."""
 
     def __init__(self, state_folder: str, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -34,7 +34,7 @@ class Reservations:
         self._own: dict[JobKey, str] = {}
 
     def take(self, job: JobKey, request: Request, capacity: Capacity) -> Share | None:
-        """A share that is still free after the other runs can see that it is taken."""
+        """Reserve a share, and keep it only if no other process took it at the same moment."""
         capacity.leave_room_for(self._of_others())
         if share := capacity.find(request):
             self.add(job, share)
@@ -71,7 +71,7 @@ class Reservations:
         return shares
 
     def _user_of(self, reservation: _Reservation) -> int | None:
-        """A job goes on after its rowpy is killed."""
+        """The process that holds it: the rowpy that started the job, or the job if that died."""
         if processes.is_alive(reservation.owner, reservation.time):
             return reservation.owner
         record = read_record(self._ledger.record_path(*reservation.job))

@@ -32,9 +32,9 @@ from rowpy.support.text import counted, listing_failures, some
 
 LOG_FOLDER = ".rowpy/logs"
 BUSY_TO_LOOKING = 15
-"""While jobs are waiting, looking for more takes at most one part in so many of the time."""
+"""While jobs wait to start, pause this many times as long as reading the project takes."""
 QUIET_LOOK_SECONDS = 1
-"""How often to look while no job ends. A job of several directories frees them one by one."""
+"""How often to read the project while no job ends: a job completes directories one by one."""
 
 
 class _Task(Struct, frozen=True, eq=False):
@@ -58,7 +58,7 @@ class LocalSender(Sender):
         self._shells = Shells[_Task](plan.workflow.root)
         self._unstarted: dict[Job, _Task] = {}
         self._waiting: dict[tuple[int, Request], deque[_Task]] = {}
-        """By step and size."""
+        """Jobs that have not started, by their action's depth in the workflow and their request."""
         self._shares: dict[_Task, admission.Share] = {}
         self._broken: _Task | None = None
         """A job whose shell ended before it could write a record."""
@@ -161,7 +161,7 @@ class LocalSender(Sender):
         try:
             self._shells.close()
         finally:
-            # A notebook's process lives on, so its death would not release these.
+            # Release them now: in a notebook this process lives on, so they would never expire.
             with suppress(Error, OSError):
                 self._reservations.remove_all()
                 unrun = [*self._unstarted.values(), *filter(None, [self._broken])]
@@ -181,7 +181,7 @@ class LocalSender(Sender):
                 del self._waiting[step, request]
 
     def _open_alone(self, task: _Task) -> Shell:
-        """The job has the machine to itself. A packed one shares out the GPUs listed here."""
+        """Open a job that runs alone. With group.parallel, it is told of every GPU to share out."""
         kind = task.job.kind
         if not kind.action.group.parallel:
             return self._open(task, {})

@@ -46,7 +46,7 @@ class LocalTracker(Tracker):
         _require_own(jobs)
         for job in jobs:
             self._ledger.void(job.result.token, job.result.index)
-        # A job writes its record and then looks for the void, so one of the two sees the other.
+        # A job records its start and then checks if it is void, so it exits or is found here.
         paths = (self._ledger.record_path(job.result.token, job.result.index) for job in jobs)
         records = map(read_record, paths)
         processes.end_sessions([r.start.pid for r in records if r and r.start and _may_run(r)])

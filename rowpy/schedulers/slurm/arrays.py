@@ -19,7 +19,7 @@ def arrays_allowed(cluster: Cluster, kind: JobKind) -> bool:
 
 
 def identity(batch: Batch, given: dict[str, str], token: str) -> tuple[str, dict[str, str]]:
-    """The job's name without its token, and the options. `given` are the user's own."""
+    """The job's name, and the options that tag it with `token`. `given` are the user's options."""
     name = given.get("job-name") or job_name(batch)
     options = {"job-name": f"{name}-{token}"}
     if "singleton" in given.get("dependency", ""):

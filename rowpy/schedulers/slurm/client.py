@@ -16,7 +16,7 @@ IDS_PER_CALL = 50
 SETTINGS_SECONDS = 10
 CLOCK_SKEW_SECONDS = 300
 SACCT_REST_SECONDS = 60
-"""After sacct fails. A database that hangs then costs a command one time limit, not several."""
+"""How long to skip sacct after it fails, so that a hung database costs only one time-out."""
 
 
 class Slurm:
@@ -105,7 +105,7 @@ class Slurm:
         return "jobs" in self.settings.get("PrivateData", "jobs")
 
     def remote(self, target: str | None) -> str | None:
-        """None for the local cluster: --clusters needs the accounting database even for that."""
+        """The name for --clusters. None for the local cluster: that option needs accounting."""
         return None if not target or target == self.settings.get("ClusterName") else target
 
     def _sacct(

@@ -14,7 +14,7 @@ CHECKPOINT_NOTICE = "USR1"
 
 
 def resource_directives(cluster: Cluster, kind: JobKind) -> Directives:
-    """In order, so that the cluster's options and then the user's override rowpy's."""
+    """The order matters: the cluster's options override rowpy's, and the user's override both."""
     action, placement, lines = kind.action, kind.placement, Directives()
     totals, first, own = placement.totals, placement.chosen[0], action.options_on(cluster.name)
     if cluster.partition_option:
@@ -63,7 +63,7 @@ def _add_nodes(lines: Directives, cluster: Cluster, kind: JobKind) -> None:
     nodes, wish = node_range(cluster, kind.action, kind.placement), kind.action.needs.placement
     if nodes:
         lines.add("nodes", nodes[0] if nodes[0] == nodes[1] else f"{nodes[0]}-{nodes[1]}")
-    # It also evens out the processes on a fixed number of nodes. One-node partitions refuse it.
+    # --spread-job also evens out a fixed number of nodes. One-node partitions refuse it.
     if nodes and wish == "spread" and all(p.maximum_nodes != 1 for p in kind.placement.chosen):
         lines.add("spread-job")
     elif nodes[0] != nodes[1] if nodes else wish == "pack":

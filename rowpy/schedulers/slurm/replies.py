@@ -1,4 +1,4 @@
-"""The questions put to Slurm, and parsers for its answers."""
+"""The formats that rowpy asks Slurm for, and parsers for its answers and its log messages."""
 
 import re
 from functools import lru_cache
@@ -40,9 +40,9 @@ ENDINGS: dict[str, Result] = {
     "PREEMPTED": "preempted",
     "OUT_OF_MEMORY": "out of memory",
 }
-"""A state that is not here counts as live."""
+"""The result for each of Slurm's final states. Any other state counts as live."""
 _NEVER_STARTS = re.compile(r"DependencyNeverSatisfied|PartitionTimeLimit|\w+Max\w+PerJob\w*")
-"""By default Slurm accepts such a job, and leaves it pending until someone steps in."""
+"""Pending reasons that never clear: Slurm accepts such a job, and leaves it in the queue."""
 
 
 class QueueEntry(Struct, frozen=True):
@@ -145,7 +145,7 @@ def parse_accounting(out: str) -> list[Usage]:
 
 
 def parse_settings(out: str) -> dict[str, str]:
-    """`scontrol show config`."""
+    """Parse the output of `scontrol show config`."""
     pairs = (line.partition("=") for line in out.splitlines())
     return {key.strip(): value.strip() for key, equals, value in pairs if equals}
 
@@ -157,7 +157,7 @@ def parse_estimate(err: str) -> int | None:
 
 
 def cause_in(log: str, unique_id: str) -> Result | None:
-    """Logs can be shared and are appended to, so only this job's last run counts."""
+    """Why Slurm stopped the job. Logs are shared and appended to, so only its last run counts."""
     own = re.compile(rf"(?:JOB|STEP|Job|Step|StepId=) ?{re.escape(unique_id)}\b")
     cause: Result | None = None
     for line in log.splitlines():

@@ -26,7 +26,7 @@ from rowpy.support.quoting import quote
 LARGEST_INLINE_TABLE = 1024 * 1024
 """A quarter of the largest script that Slurm takes by default."""
 MOST_INLINE_TASKS = 2
-"""More would bury the command."""
+"""With more jobs, the table of directories goes in its own file, to keep the script readable."""
 
 
 class SlurmSender(Sender):

@@ -78,7 +78,7 @@ class SlurmTracker(Tracker):
 
 
 class SlurmQueue(Queue):
-    """It asks once for each Slurm cluster that has jobs."""
+    """One squeue call for each Slurm cluster that has jobs."""
 
     def __init__(
         self, slurm: Slurm, root: str, submissions: list[Submission], everyones: bool

@@ -31,7 +31,7 @@ def gives_whole_nodes(partition: LivePartition, settings: dict[str, str]) -> boo
 
 
 def in_order(partitions: list[LivePartition], settings: dict[str, str]) -> list[LivePartition]:
-    """So that a job goes to the plainest partition that it fits."""
+    """Order the partitions so that a job goes to the plainest one that it fits."""
     usual_memory = max((_least_memory(p) for p in partitions if p.is_default), default=0)
 
     def rank(partition: LivePartition) -> tuple[bool, ...]:

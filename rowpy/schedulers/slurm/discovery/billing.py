@@ -56,7 +56,7 @@ def memory_setting(
 def _gpu_price(
     entry: Partition, node_set: NodeSet, kinds: set[NodeKind], weights: dict[str, float], adds: bool
 ) -> float | None:
-    """That of the dearest GPU that the job can get."""
+    """The hourly price of the dearest GPU that the job can get."""
 
     def weight(gres_type: str) -> float:
         both = weights.get("gres/gpu", 0), weights.get(f"gres/gpu:{gres_type.lower()}", 0)

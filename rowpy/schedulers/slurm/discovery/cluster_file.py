@@ -1,4 +1,4 @@
-"""The text of a discovered cluster's file, and where it is saved."""
+"""Writes the text of a cluster file from what Slurm says of itself."""
 
 import re
 from datetime import date

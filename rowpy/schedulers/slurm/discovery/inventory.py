@@ -13,7 +13,7 @@ _UNITS_IN_A_GB = {"k": 1024**2, "": 1024, "m": 1024, "g": 1, "t": 1 / 1024, "p":
 class NodeKind(Struct, frozen=True):
     cpus: int
     memory_mb: int
-    """What jobs can have of it; 0 if Slurm does not say."""
+    """The memory that jobs can have; 0 if Slurm does not say."""
     architecture: str | None
     features: frozenset[str]
     gpus: tuple[tuple[str, int], ...]
@@ -46,7 +46,7 @@ class LivePartition(Struct, frozen=True):
 
 
 def parse_inventory(partitions: str, nodes: str) -> list[LivePartition]:
-    """The one-line forms of `scontrol show partition` and `scontrol show node`."""
+    """Parse the one-line forms of `scontrol show partition` and `scontrol show node`."""
     members: dict[str, dict[str, NodeKind]] = {}
     for fields in _records(nodes, "NodeName"):
         kind = _kind_of(fields)

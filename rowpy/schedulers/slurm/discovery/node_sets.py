@@ -1,4 +1,4 @@
-"""Sorts a partition's nodes into sets: what a job is promised, and how it gets such a node."""
+"""Sorts a partition's nodes into sets of similar ones, with the options that select each set."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -13,11 +13,11 @@ Kinds = dict[NodeKind, list[str]]
 """The names of the nodes of each kind."""
 
 MEMORY_TOLERANCE = 1.02
-"""Like nodes report slightly different amounts of memory."""
+"""Identical nodes report slightly different amounts of memory."""
 
 
 class Promise(Struct, frozen=True):
-    """What holds on every node that a job can get."""
+    """The hardware that a job can count on, whichever node of a set it gets."""
 
     cpus: int
     memory_mb: int
@@ -33,7 +33,7 @@ class NodeSet(Struct, frozen=True):
     promise: Promise
     constraint: list[str]
     avoid: list[str]
-    """The nodes that break the promise, and that no feature rules out."""
+    """The nodes that lack that hardware, and that `constraint` does not rule out."""
     nodes: list[str]
 
 
