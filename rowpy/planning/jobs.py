@@ -96,15 +96,15 @@ class Planner:
         placement = self.placement(action, totals)
         launchers, memory_mb = choose_launchers(self.launchers, action, totals), totals.memory_mb
         if self._overrides_of(action) is not None:
-            if problem := _problem(cluster, action, placement):
+            if problem := _problem(placement):
                 # A length of time that was meant as minutes and seconds may be the whole cause.
                 raise PlanError("\n".join([problem, *_time_warnings(action)]))
             memory_mb = placement.settled_totals.memory_mb if cluster.memory_option else None
-            self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
-        price = prices.price_per_hour(cluster, action, placement)
+            self.warnings.update(dict.fromkeys(self._warnings(placement)))
+        price = prices.price_per_hour(placement)
         self.warnings.update(dict.fromkeys(_option_warnings(cluster, action)))
         self.warnings.update(dict.fromkeys(_time_warnings(action, placement.chosen)))
-        held = prices.units_held(cluster, action, placement)
+        held = prices.units_held(placement)
         request = Request(
             cpus=placement.totals.cpus,
             gpus=placement.totals.gpus,
@@ -120,8 +120,9 @@ class Planner:
         cost = prices.charge(cluster, price, totals.minutes * 60)
         return JobKind(action, totals, placement, launchers, request, cost)
 
-    def _warnings(self, action: Action, placement: Placement) -> list[str]:
-        found, resources = placement_warnings(action, placement), action.resources
+    def _warnings(self, placement: Placement) -> list[str]:
+        action, resources = placement.action, placement.action.resources
+        found = placement_warnings(placement)
         if resources.gpus_per_process and resources.memory_per_cpu_mb:
             found.append(
                 f"'{action.name}' uses GPUs, so its memory_per_cpu_mb has no effect. "
@@ -135,10 +136,10 @@ class Planner:
         return found
 
 
-def _problem(cluster: Cluster, action: Action, placement: Placement) -> str | None:
+def _problem(placement: Placement) -> str | None:
     if not placement.chosen:
-        return why_no_partition(cluster, action, placement)
-    seconds = placement.totals.minutes * 60
+        return why_no_partition(placement)
+    action, seconds = placement.action, placement.totals.minutes * 60
     if action.checkpoint and action.checkpoint.seconds >= seconds:
         return (
             f"workflow.toml: checkpoint.before of '{action.name}' is "

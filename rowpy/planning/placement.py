@@ -26,6 +26,8 @@ _OTHER_TERMS = "it fits, but takes another account, QOS, constraint, GPU or memo
 
 
 class Placement(Struct, frozen=True):
+    cluster: Cluster
+    action: Action
     totals: Totals
     """What is asked for. With group.parallel that may be more than is used, to fill the nodes."""
     chosen: tuple[Partition, ...]
@@ -56,7 +58,7 @@ class Placement(Struct, frozen=True):
 def place(cluster: Cluster, action: Action, totals: Totals, own: Overrides | None) -> Placement:
     """`own` describes the hand-written options. It is None if the scheduler has no partitions."""
     if own is None:
-        return Placement(totals, (), ())
+        return Placement(cluster, action, totals, (), ())
     placement = _place(cluster, action, totals, own)
     if action.group.parallel and not placement.chosen:
         for processes in sorted({_filling(partition, totals) for partition in cluster.partition}):
@@ -66,11 +68,12 @@ def place(cluster: Cluster, action: Action, totals: Totals, own: Overrides | Non
     return placement
 
 
-def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[int, int] | None:
+def node_range(placement: Placement) -> tuple[int, int] | None:
     """The fewest and most nodes to ask for; None leaves it to the scheduler."""
     if placement.layout:
         return placement.layout.nodes, placement.layout.nodes
-    totals, chosen, wish = placement.settled_totals, placement.chosen, action.needs.placement
+    totals, chosen = placement.settled_totals, placement.chosen
+    wish = placement.action.needs.placement
     counts = [count for partition in chosen if (count := nodes_needed(partition, totals))]
     allowed = min(totals.processes, *(p.maximum_nodes or totals.processes for p in chosen))
     if len(counts) < len(chosen):
@@ -80,11 +83,11 @@ def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[
         fewest, most = min(counts), max(*counts, allowed if wish == "spread" else 1)
         # A list of partitions may be refused if the range passes the limit of any one.
         is_wanted = most <= allowed and bool(wish or all(p.nodes_option for p in chosen))
-    return (fewest, max(fewest, most)) if is_wanted or cluster.always_nodes else None
+    return (fewest, max(fewest, most)) if is_wanted or placement.cluster.always_nodes else None
 
 
-def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> str:
-    totals = placement.totals
+def why_no_partition(placement: Placement) -> str:
+    cluster, action, totals = placement.cluster, placement.action, placement.totals
     choices = partition_choices(cluster, totals, placement.reasons)
     lines = [f"  {choice.label}: {choice.reason}." for choice in choices]
     return (
@@ -96,10 +99,9 @@ def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> 
     )
 
 
-def placement_warnings(action: Action, placement: Placement) -> list[str]:
-    found: list[str] = []
-    for partition in placement.chosen:
-        found += _partition_warnings(action, partition, placement.totals, placement.layout)
+def placement_warnings(placement: Placement) -> list[str]:
+    action = placement.action
+    found = [text for each in placement.chosen for text in _partition_warnings(placement, each)]
     if _OTHER_TERMS in placement.reasons:
         found.append(
             f"'{action.name}' is offered only to {placement.offered}: one job cannot meet the "
@@ -115,9 +117,8 @@ def placement_warnings(action: Action, placement: Placement) -> list[str]:
     return found
 
 
-def _partition_warnings(
-    action: Action, partition: Partition, totals: Totals, layout: Layout | None
-) -> Iterator[str]:
+def _partition_warnings(placement: Placement, partition: Partition) -> Iterator[str]:
+    action, totals, layout = placement.action, placement.totals, placement.layout
     for noun, total, multiple in [
         ("CPU", totals.cpus, partition.warn_cpus_not_multiple_of),
         ("GPU", totals.gpus, partition.warn_gpus_not_multiple_of),
@@ -194,7 +195,7 @@ def _place(cluster: Cluster, action: Action, totals: Totals, own: Overrides) -> 
             chosen.append(partition)
     preferred = _preferred(cluster, action, totals, chosen)
     layout = layout_of(own, action, chosen[0], totals) if chosen else None
-    return Placement(totals, tuple(chosen), tuple(reasons), preferred, own, layout)
+    return Placement(cluster, action, totals, tuple(chosen), tuple(reasons), preferred, own, layout)
 
 
 def _named(cluster: Cluster, action: Action) -> list[str]:

@@ -3,7 +3,6 @@
 from math import ceil, inf
 from typing import NamedTuple
 
-from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.nodes import cpus_per_process, divide_up, fewest_nodes, nodes_needed
 from rowpy.planning.placement import Placement, node_range
@@ -19,22 +18,19 @@ class Allocation(NamedTuple):
     nodes: int | None
 
 
-def price_per_hour(cluster: Cluster, action: Action, placement: Placement) -> float | None:
+def price_per_hour(placement: Placement) -> float | None:
     """The price in the dearest of the chosen partitions; None if any one's is unknown."""
     if placement.overrides.resizing or not placement.chosen:
         return None
-    prices = [
-        _price(cluster, partition, _allocation(cluster, action, placement, partition))
-        for partition in placement.chosen
-    ]
+    prices = [_price(placement, partition) for partition in placement.chosen]
     return None if None in prices else max(filter(None, prices))
 
 
-def units_held(cluster: Cluster, action: Action, placement: Placement) -> int:
+def units_held(placement: Placement) -> int:
     """The most GPUs that a GPU job holds, else the most CPUs: on whole nodes, all of theirs."""
     totals = placement.totals
     held = [
-        _allocation(cluster, action, placement, partition)
+        _allocation(placement, partition)
         for partition in placement.chosen
         if placement.layout or partition.whole_nodes or placement.overrides.whole_nodes
     ]
@@ -53,7 +49,7 @@ def tidy(amount: float) -> float:
     return float(f"{amount:.12g}")
 
 
-def _price(cluster: Cluster, partition: Partition, allocation: Allocation) -> float | None:
+def _price(placement: Placement, partition: Partition) -> float | None:
     rates = [
         partition.price_per_cpu_hour,
         partition.price_per_gpu_hour,
@@ -61,25 +57,23 @@ def _price(cluster: Cluster, partition: Partition, allocation: Allocation) -> fl
         partition.price_per_node_hour,
     ]
     shares = []
-    for amount, rate in zip(allocation, rates):
+    for amount, rate in zip(_allocation(placement, partition), rates):
         if rate and amount is None:
             return None
         shares.append((amount or 0) * (rate or 0))
-    price = sum(shares) if cluster.sum_prices else max(shares)
+    price = sum(shares) if placement.cluster.sum_prices else max(shares)
     if (step := partition.price_step) and price / step < inf:
         price = ceil(tidy(price / step)) * step
     return price or None
 
 
-def _allocation(
-    cluster: Cluster, action: Action, placement: Placement, partition: Partition
-) -> Allocation:
+def _allocation(placement: Placement, partition: Partition) -> Allocation:
     totals, own = placement.settled_totals, placement.overrides
     if placement.layout:
         totals = placement.layout.filled(totals)
     is_whole = own.whole_nodes or _gives_whole_nodes(partition)
-    nodes = _most_nodes(cluster, action, placement, partition, is_whole)
-    asked = totals.memory_mb if cluster.memory_option else None
+    nodes = _most_nodes(placement, partition, is_whole)
+    asked = totals.memory_mb if placement.cluster.memory_option else None
     cpus = totals.processes * _cpus_for_process(partition, totals, own)
     if not is_whole:
         megabytes = _memory(partition, totals, asked, cpus, nodes or totals.processes)
@@ -103,13 +97,11 @@ def _allocation(
     )
 
 
-def _most_nodes(
-    cluster: Cluster, action: Action, placement: Placement, partition: Partition, is_whole: bool
-) -> int | None:
-    totals, asked = placement.settled_totals, node_range(cluster, action, placement)
+def _most_nodes(placement: Placement, partition: Partition, is_whole: bool) -> int | None:
+    totals, asked = placement.settled_totals, node_range(placement)
     if 1 in (partition.maximum_nodes, totals.processes):
         return 1
-    if asked and (asked[0] == asked[1] or action.needs.placement == "spread"):
+    if asked and (asked[0] == asked[1] or placement.action.needs.placement == "spread"):
         return asked[1]
     if is_whole and not placement.overrides.scatters and nodes_needed(partition, totals):
         # No node is partly taken, so the job gets no more of them than it must.

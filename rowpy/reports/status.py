@@ -62,17 +62,9 @@ def _status(context: Context, found: State, action: Action) -> ActionStatus:
     statuses = found.statuses(action)
     sizes = group_sizes(found.index, action, statuses.remaining)
     hours = round(sum((_hours(context, action, size) * n for size, n in sizes.items()), 0.0), 6)
-    on_gpus = action.resources.gpus_per_process is not None
-    return ActionStatus(
-        action.name,
-        statuses.completed.bit_count(),
-        statuses.submitted.bit_count(),
-        statuses.eligible.bit_count(),
-        statuses.waiting.bit_count(),
-        statuses.failed.bit_count(),
-        remaining_cpu_hours=0.0 if on_gpus else hours,
-        remaining_gpu_hours=hours if on_gpus else 0.0,
-    )
+    counts = {status: getattr(statuses, status).bit_count() for status in (*STATUSES, "failed")}
+    cpu, gpu = (0.0, hours) if action.resources.gpus_per_process else (hours, 0.0)
+    return ActionStatus(action.name, **counts, remaining_cpu_hours=cpu, remaining_gpu_hours=gpu)
 
 
 def _hours(context: Context, action: Action, size: int) -> float:
@@ -85,5 +77,5 @@ def _hours(context: Context, action: Action, size: int) -> float:
 
         with suppress(PlanError):  # submit reports it; status must still work
             placement = place(context.cluster, action, totals, context.scheduler.overrides(action))
-            units = units_held(context.cluster, action, placement)
+            units = units_held(placement)
     return units * totals.seconds / HOUR

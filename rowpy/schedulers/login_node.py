@@ -17,12 +17,8 @@ UNKNOWN_LOGIN_NODE = (
 
 def is_login_node() -> bool:
     """Whether this machine can submit to Slurm and is not itself inside a job."""
-    if environment.inside_job():
+    if environment.inside_job() or not shutil.which("sbatch"):
         return False
-    return bool(shutil.which("sbatch")) and (
-        bool(slurm_name()) or "SLURM_CONF_SERVER" in os.environ or _controller_answers()
-    )
-
-
-def _controller_answers() -> bool:
+    if slurm_name() or "SLURM_CONF_SERVER" in os.environ:
+        return True
     return bool(re.search(r"\bUP\b", call(["scontrol", "ping"], environment.for_queries(), 5).out))

@@ -27,7 +27,7 @@ def resource_directives(cluster: Cluster, kind: JobKind) -> Directives:
         lines.add("cpus-per-task", totals.threads)
     _add_gpus(lines, cluster, kind)
     gres = lines.options.get("gres")
-    _add_nodes(lines, cluster, kind)
+    _add_nodes(lines, kind)
     _add_memory(lines, cluster, kind)
     lines.add("time", totals.minutes)
     if first.qos:
@@ -59,8 +59,8 @@ def _add_gpus(lines: Directives, cluster: Cluster, kind: JobKind) -> None:
         lines.add("ntasks-per-node", layout.processes_per_node)
 
 
-def _add_nodes(lines: Directives, cluster: Cluster, kind: JobKind) -> None:
-    nodes, wish = node_range(cluster, kind.action, kind.placement), kind.action.needs.placement
+def _add_nodes(lines: Directives, kind: JobKind) -> None:
+    nodes, wish = node_range(kind.placement), kind.action.needs.placement
     if nodes:
         lines.add("nodes", nodes[0] if nodes[0] == nodes[1] else f"{nodes[0]}-{nodes[1]}")
     # --spread-job also evens out a fixed number of nodes. One-node partitions refuse it.

@@ -45,8 +45,8 @@ class SlurmSender(Sender):
         given, resources = users_options(cluster, action), resource_directives(cluster, kind)
         name, vital = arrays.identity(batch, given, submission.token)
         log, leading = log_pattern(batch, cluster.name, name, ""), Directives()
-        options = {"job-name": "", "output": log, **vital, "open-mode": "append"}
-        for option, value in options.items():
+        first = {"job-name": "", "output": log, **vital, "open-mode": "append"}
+        for option, value in first.items():
             leading.add(option, value)
         workdir = given.get("chdir", "")  # Slurm looks for the logs from there
         target = given.get("clusters") or environment.default_target()
@@ -73,18 +73,11 @@ class SlurmSender(Sender):
         }
         for_srun = partial(steps.srun_options, kind)
         command = command_line(action, kind.launchers, kind.totals, self._options.chain, for_srun)
-        return Order(
-            batch,
-            submission,
-            dry_run,
-            command,
-            settings,
-            leading.lines,
-            resources.lines,
-            [directive(option, value) for option, value in vital.items() if option in given],
-            leading.options | resources.options | vital,
-            [f"--{option}={value}" for option, value in vital.items()],
-        )
+        trailing = [directive(option, value) for option, value in vital.items() if option in given]
+        lines = (leading.lines, resources.lines, trailing)
+        options = leading.options | resources.options | vital
+        arguments = [f"--{option}={value}" for option, value in vital.items()]
+        return Order(batch, submission, dry_run, command, settings, *lines, options, arguments)
 
     def shown(self, script: Script) -> Iterator[str]:
         text, table = _texts(script)

@@ -8,9 +8,7 @@ _DEBUG_NAME = r"debug|interactive|(?<![a-z])(dev|devel|development|dbg|test)(?![
 _PREEMPTIBLE_NAME = r"preempt|scaven"
 
 
-def why_manual(
-    partition: LivePartition, partitions: list[LivePartition], settings: dict[str, str]
-) -> str | None:
+def why_manual(partition: LivePartition, partitions: list[LivePartition]) -> str | None:
     fields, name = partition.fields, partition.name.lower()
     if fields.get("Hidden") == "YES":
         return "hidden"
@@ -18,28 +16,28 @@ def why_manual(
         return "closed"
     if re.search(_DEBUG_NAME, name):
         return "for debugging"
-    if re.search(_PREEMPTIBLE_NAME, name) or _can_be_preempted(partition, partitions, settings):
+    if re.search(_PREEMPTIBLE_NAME, name) or _can_be_preempted(partition, partitions):
         return "preemptible"
     # Some sites list accounts even on the partition that everyone uses.
     is_restricted = any(fields.get(key, "ALL") != "ALL" for key in ("AllowGroups", "AllowAccounts"))
     return "for some groups only" if is_restricted and not partition.is_default else None
 
 
-def gives_whole_nodes(partition: LivePartition, settings: dict[str, str]) -> bool:
+def gives_whole_nodes(partition: LivePartition) -> bool:
     is_exclusive = partition.fields.get("OverSubscribe") == "EXCLUSIVE"
-    return is_exclusive or settings.get("SelectType") == "select/linear"
+    return is_exclusive or partition.settings.get("SelectType") == "select/linear"
 
 
-def in_order(partitions: list[LivePartition], settings: dict[str, str]) -> list[LivePartition]:
+def in_order(partitions: list[LivePartition]) -> list[LivePartition]:
     """Order the partitions so that a job goes to the plainest one that it fits."""
     usual_memory = max((_least_memory(p) for p in partitions if p.is_default), default=0)
 
     def rank(partition: LivePartition) -> tuple[bool, ...]:
         return (
-            bool(why_manual(partition, partitions, settings)),
+            bool(why_manual(partition, partitions)),
             all(kind.gpus for kind in partition.nodes.values()),
             0 < 2 * usual_memory <= _least_memory(partition),
-            gives_whole_nodes(partition, settings),
+            gives_whole_nodes(partition),
             not partition.is_default,
         )
 
@@ -50,12 +48,10 @@ def _least_memory(partition: LivePartition) -> int:
     return min((kind.memory_mb for kind in partition.nodes.values()), default=0)
 
 
-def _can_be_preempted(
-    partition: LivePartition, partitions: list[LivePartition], settings: dict[str, str]
-) -> bool:
+def _can_be_preempted(partition: LivePartition, partitions: list[LivePartition]) -> bool:
     if not _allows_preemption(partition):
         return False
-    if partition.fields.get("PreemptMode") != settings.get("PreemptMode"):
+    if partition.fields.get("PreemptMode") != partition.settings.get("PreemptMode"):
         return True
     # Every partition shows the cluster's mode unless it has its own, so the tiers decide.
     tier = _tier(partition)

@@ -35,7 +35,7 @@ def describe_cluster(slurm: Slurm, name: str | None) -> tuple[Cluster, str]:
             "write the cluster's file by hand."
         )
     text = _head(slurm, name, is_priced=any(partition.weights for partition in partitions))
-    text += _partitions(partitions, settings)
+    text += _partitions([structs.replace(each, settings=settings) for each in partitions])
     # A file that does not load would stop every later command.
     place = "The discovered cluster"
     [cluster] = toml_file.convert(toml_file.parse(text, place), ClustersFile, place).cluster
@@ -79,20 +79,20 @@ def _identify(cluster_name: str) -> Identify:
     return Identify(by_hostname=re.sub(r"^([^.]*?[^.0-9])[0-9]+(?=\.|$)", r"\1*", host))
 
 
-def _partitions(partitions: list[LivePartition], settings: dict[str, str]) -> str:
+def _partitions(partitions: list[LivePartition]) -> str:
     has_cpu_nodes = any(
         not kind.gpus
         for partition in partitions
-        if not why_manual(partition, partitions, settings)
+        if not why_manual(partition, partitions)
         for kind in partition.nodes.values()
     )
     text = ""
-    for partition in in_order(partitions, settings):
-        manual = why_manual(partition, partitions, settings)
+    for partition in in_order(partitions):
+        manual = why_manual(partition, partitions)
         text += "\n" + _comment(_title(partition, manual))
         blocks = []
-        for node_set in node_sets_of(partition.nodes, gives_whole_nodes(partition, settings)):
-            entry = entry_of(partition, node_set, settings, bool(manual))
+        for node_set in node_sets_of(partition.nodes, gives_whole_nodes(partition)):
+            entry = entry_of(partition, node_set, bool(manual))
             if not has_cpu_nodes:  # CPU jobs have nowhere else to go
                 entry = structs.replace(entry, minimum_gpus_per_job=None)
             if (entry.minimum_nodes or 0) <= (entry.maximum_nodes or 0):

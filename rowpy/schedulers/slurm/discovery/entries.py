@@ -13,11 +13,9 @@ from rowpy.schedulers.slurm.replies import seconds_in
 from rowpy.support.text import counted, some
 
 
-def entry_of(
-    partition: LivePartition, node_set: NodeSet, settings: dict[str, str], is_manual: bool
-) -> Partition:
+def entry_of(partition: LivePartition, node_set: NodeSet, is_manual: bool) -> Partition:
     promise, seconds = node_set.promise, seconds_in(partition.fields.get("MaxTime", ""))
-    most_per_cpu, most_per_node = memory_setting("MaxMem", partition, settings)
+    most_per_cpu, most_per_node = memory_setting("MaxMem", partition)
     least_nodes = partition.number("MinNodes")
     entry = Partition(
         name=partition.name,
@@ -27,7 +25,7 @@ def entry_of(
         maximum_walltime=Duration(seconds) if seconds and seconds <= MAXIMUM_SECONDS else None,
         minimum_nodes=least_nodes if least_nodes != 1 else None,
         maximum_nodes=_least(len(node_set.nodes), partition.number("MaxNodes")),
-        whole_nodes=gives_whole_nodes(partition, settings),
+        whole_nodes=gives_whole_nodes(partition),
         cpus_per_node=_least(promise.cpus, partition.number("MaxCPUsPerNode")),
         memory_per_node_mb=_least(promise.memory_mb, most_per_node),
         maximum_memory_per_cpu_mb=most_per_cpu,
@@ -41,7 +39,7 @@ def entry_of(
         gpu_memory_mb=promise.gpu.memory_mb,
         slurm_gpus_per_task=promise.gres_type and f"--gpus-per-task={promise.gres_type}:",
     )
-    return with_prices(entry, partition, node_set, settings)
+    return with_prices(entry, partition, node_set)
 
 
 def heading_of(partition: LivePartition, node_set: NodeSet) -> str:

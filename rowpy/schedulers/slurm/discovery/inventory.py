@@ -26,9 +26,14 @@ class LivePartition(Struct, frozen=True):
     name: str
     fields: dict[str, str]
     nodes: dict[str, NodeKind]
+    settings: dict[str, str] = {}
+    """The cluster's configuration, which holds wherever `fields` are silent."""
 
     def number(self, key: str) -> int | None:
         return whole_number(self.fields.get(key, ""))
+
+    def joined(self, key: str) -> str:
+        return f"{self.fields.get(key, '')},{self.settings.get(key, '')}"
 
     @property
     def is_default(self) -> bool:
