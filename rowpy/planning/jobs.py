@@ -10,8 +10,7 @@ from rowpy.config.durations import both_readings, format_duration
 from rowpy.config.launchers import Launcher
 from rowpy.ledger.entries import Request
 from rowpy.planning import prices, retries
-from rowpy.planning.launch import choose_launchers
-from rowpy.planning.placeholders import shell_values
+from rowpy.planning.launch import choose_launchers, shell_values
 from rowpy.planning.placement import Placement, place, placement_warnings, why_no_partition
 from rowpy.planning.totals import Overrides, Totals, totals_of
 from rowpy.state.status import State

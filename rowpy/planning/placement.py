@@ -135,7 +135,7 @@ def _partition_warnings(placement: Placement, partition: Partition) -> Iterator[
             f"partition '{partition.name}' would give it {offered}."
         )
     if layout:
-        yield from _layout_warnings(action, partition, totals, layout)
+        yield from _layout_warnings(placement, partition, layout)
         return
     wish = action.needs.placement if totals.processes > 1 else None
     if wish == "spread" and partition.maximum_nodes == 1:
@@ -147,9 +147,8 @@ def _partition_warnings(placement: Placement, partition: Partition) -> Iterator[
         )
 
 
-def _layout_warnings(
-    action: Action, partition: Partition, totals: Totals, layout: Layout
-) -> Iterator[str]:
+def _layout_warnings(placement: Placement, partition: Partition, layout: Layout) -> Iterator[str]:
+    action, totals = placement.action, placement.totals
     cause = f"because {layout.option} in slurm_gpus_per_task does not count for each process"
     if (gpus := layout.filled(totals).gpus) > totals.gpus and not partition.whole_nodes:
         yield (

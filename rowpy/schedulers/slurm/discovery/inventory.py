@@ -33,6 +33,7 @@ class LivePartition(Struct, frozen=True):
         return whole_number(self.fields.get(key, ""))
 
     def joined(self, key: str) -> str:
+        """The partition's list and then the cluster's, as one comma-separated list."""
         return f"{self.fields.get(key, '')},{self.settings.get(key, '')}"
 
     @property
