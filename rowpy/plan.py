@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from rowpy.arguments import own_errors
 from rowpy.planning import plan as planning
 from rowpy.reports import plans
 from rowpy.submit import dry_run
 from rowpy.submit.carry_out import carry_out, objection_to_machine, require_possible
 from rowpy.submit.orders import Orders
-from rowpy.submit.receipt import Receipt
+from rowpy.submit.send import Receipt
 from rowpy.support.errors import StalePlanError
 from rowpy.tracking.context import Context
 
@@ -36,9 +34,8 @@ class Plan:
 
     @cached_property
     def jobs(self) -> list[plans.PlannedJob]:
-        """For reading: a change to this list does not change what is submitted."""
-        jobs = map(plans.planned_job, self._plan.jobs)
-        return [replace(job, directories=list(job.directories)) for job in jobs]
+        """A copy: changing this list does not change what is submitted."""
+        return [plans.planned_job(job) for job in self._plan.jobs]
 
     def rows(self) -> list[plans.PlanRow]:
         return plans.plan_rows(self._plan)
@@ -48,7 +45,7 @@ class Plan:
         return plans.ceiling_line(self._plan) if self._plan.jobs else "no jobs"
 
     def objection(self) -> str | None:
-        """Why this machine is no place to run it."""
+        """Why the jobs should not run on this machine, if there is a reason."""
         return objection_to_machine(self._context)
 
     def require_within(self, budget: float | None) -> None:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from rowpy.reports.jobs import LiveJob
     from rowpy.reports.usage import ActionUsage
     from rowpy.run.attempts import RunSummary
-    from rowpy.submit.receipt import Receipt
+    from rowpy.submit.send import Receipt
 
 __all__ = ["Project", "Settings"]
 
@@ -109,11 +109,11 @@ class Project:
 
     @property
     def pause_seconds(self) -> int:
-        """How often it is polite to ask about its jobs."""
+        """How long to wait between questions about jobs, so as not to load the scheduler."""
         return self._context().scheduler.pause_seconds
 
     def actions(self, *, action: str | None = None) -> list[dict[str, Any]]:
-        """Their keys, after inheritance."""
+        """Each action's keys, after inheritance."""
         from rowpy.config.export import to_data
 
         return list(to_data(self._context(action).actions(action)))
@@ -162,7 +162,7 @@ class Project:
         pointers: Sequence[str] = (),
         n: int | None = None,
     ) -> Listing:
-        """The same in columns, with only some parts of the values and the first `n` groups."""
+        """As `directories`, but in columns, with only `pointers` and the first `n` groups."""
         from rowpy.reports.directories import list_directories
 
         filters = [status] if isinstance(status, str) else list(status or ())
@@ -222,9 +222,8 @@ class Project:
         arguments.require_amount("budget", budget)
         context, scope = self._context(action), scope_of(directories, where)
         options = PlanOptions(chain, keep_going, arrays, logs)
-        plan = Plan(
-            context, propose(context, scope, context.actions(action), options, n, skip_failed)
-        )
+        actions = context.actions(action)
+        plan = Plan(context, propose(context, scope, actions, options, n, skip_failed))
         plan.require_within(budget)
         return plan
 
@@ -241,7 +240,7 @@ class Project:
         then just left out. A given `receipt` is filled as jobs go out, and is right after an error.
         """
         from rowpy.plan import Plan
-        from rowpy.submit.receipt import Receipt
+        from rowpy.submit.send import Receipt
 
         require(isinstance(plan, Plan), "plan", "what Project.plan() returns", plan)
         for reason in () if confirm else plan.left_out:
@@ -322,15 +321,15 @@ class Project:
         self, directories: Names = None, *, action: str | None = None, where: Conditions = None
     ) -> int:
         """Remove failed marks, and return how many."""
-        from rowpy.operations.clean import clear_marks
+        from rowpy.operations.clean import clear_failed
 
-        return clear_marks(self._context(action), scope_of(directories, where), action)
+        return clear_failed(self._context(action), scope_of(directories, where), action)
 
     def forget_jobs(self, *, force: bool = False) -> int:
         """Forget the submitted jobs, and return how many may still be live."""
-        from rowpy.operations.clean import release_jobs
+        from rowpy.operations.clean import forget_jobs
 
-        return release_jobs(self._context(), force)
+        return forget_jobs(self._context(), force)
 
     def remove_index(self) -> None:
         from rowpy.workspace.loading import remove_index

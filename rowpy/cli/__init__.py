@@ -1,4 +1,4 @@
-"""The command line: one file for each command, with no logic of its own."""
+"""The command line. Each command reads its options, calls Project and prints the answer."""
 
 import gc
 import os
@@ -8,7 +8,7 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    # Most commands end long before a collection would pay, and so would tidying up at exit.
+    # Most commands end too soon to gain from garbage collection, or from Python's tidying at exit.
     gc.disable()
     from rowpy.cli.root import run
 

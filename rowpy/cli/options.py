@@ -36,7 +36,7 @@ def with_global_options(command: click.Command) -> click.Command:
     def option(*names: str, callback: Any = _keep, **settings: Any) -> click.Option:
         return click.Option(names, expose_value=False, callback=callback, **settings)
 
-    # The first three variables are read where the Python API reads them.
+    # ROW_CLUSTER, ROW_CACHED and ROW_IO_THREADS have no envvar here: the Python API reads them.
     command.params += [
         option("--cluster", metavar="NAME", shell_complete=_completer("cluster"),
                help="Use this cluster, not the one that is identified.  [env var: ROW_CLUSTER]"),
@@ -49,7 +49,7 @@ def with_global_options(command: click.Command) -> click.Command:
                help="Use colour: auto (on a terminal), always or never."),
         option("--no-progress", is_flag=True, envvar="ROW_NO_PROGRESS", show_envvar=True,
                help="Show no progress bars."),
-        option("--clear-progress", is_flag=True, hidden=True),  # bars always clear
+        option("--clear-progress", is_flag=True, hidden=True),  # accepted because row has it
         option("-v", "--verbose", count=True, help="Say more."),
         option("-q", "--quiet", count=True, help="Say less; twice hides warnings too."),
         option("-V", "--version", is_flag=True, is_eager=True, callback=_print_and_exit,
@@ -66,7 +66,7 @@ def _keep(ctx: click.Context, param: click.Parameter, value: Any) -> None:
     typed = ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
     if name in ("verbose", "quiet"):
         terminal.verbosity += (value or 0) * (1 if name == "verbose" else -1)
-    elif typed or name not in _given:  # a variable must not undo what an earlier level was given
+    elif typed or name not in _given:  # a variable must not undo an option typed earlier
         _given[name] = value or None
         terminal.color = _given.get("color") or "auto"
         terminal.show_progress = not _given.get("no_progress")
@@ -78,26 +78,16 @@ def _print_and_exit(ctx: click.Context, param: click.Parameter, wanted: bool) ->
         ctx.exit()
 
 
+def repeatable(name: str, metavar: str, meaning: str) -> Callable[[F], F]:
+    return click.option(*name.split(), multiple=True, metavar=metavar, help=meaning)
+
+
 def directories(function: F) -> F:
-    """DIRECTORIES and --where."""
-    where = click.option(
-        "--where",
-        multiple=True,
-        metavar="CONDITION",
-        help="Keep the directories that meet this, such as '/temperature > 1.5'. Repeatable.",
-    )
+    """Add the DIRECTORIES argument and --where."""
+    meaning = "Keep the directories that meet this, such as '/temperature > 1.5'. Repeatable."
     return click.argument(
         "directories", nargs=-1, callback=_names, shell_complete=complete_directory
-    )(where(function))
-
-
-pattern = click.option(
-    "-a",
-    "--action",
-    metavar="PATTERN",
-    shell_complete=complete_action,
-    help="Keep the actions that match; * and ? are wildcards.",
-)
+    )(repeatable("--where", "CONDITION", meaning)(function))
 
 
 def selection(function: F) -> F:
@@ -109,9 +99,9 @@ def flag(name: str, meaning: str) -> Callable[[F], F]:
     return click.option(*name.split(), is_flag=True, help=meaning)
 
 
-def named_action(meaning: str) -> Callable[[F], F]:
+def action(meaning: str, metavar: str = "NAME") -> Callable[[F], F]:
     return click.option(
-        "-a", "--action", metavar="NAME", shell_complete=complete_action, help=meaning
+        "-a", "--action", metavar=metavar, shell_complete=complete_action, help=meaning
     )
 
 
@@ -119,6 +109,7 @@ def count(name: str, least: int, meaning: str) -> Callable[[F], F]:
     return click.option(*name.split(), type=click.IntRange(min=least), metavar="N", help=meaning)
 
 
+pattern = action("Keep the actions that match; * and ? are wildcards.", "PATTERN")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_header = click.option("--no-header", is_flag=True, help="Leave out the table's header.")
 yes = click.option(

@@ -1,5 +1,3 @@
-"""`rowpy show directories`."""
-
 import sys
 from functools import cache
 from itertools import islice
@@ -18,13 +16,9 @@ from rowpy.support.text import printable
     "directories", epilog="Example: rowpy show directories --action simulate --value /temperature"
 )
 @options.directories
-@options.named_action("Show the status and groups for this action.")
-@click.option(
-    "--value",
-    "pointers",
-    multiple=True,
-    metavar="POINTER",
-    help="Add a column with this part of the value. Repeatable.",
+@options.action("Show the status and groups for this action.")
+@options.repeatable(
+    "--value pointers", "POINTER", "Add a column with this part of the value. Repeatable."
 )
 @options.status_filters("Keep the {} directories.")
 @options.count("-n --n-groups n", 0, "Show only the first N groups.")
@@ -33,15 +27,10 @@ from rowpy.support.text import printable
 @options.no_header
 @options.as_json
 def command(
-    pointers: tuple[str, ...],
-    no_separate_groups: bool,
-    short: bool,
-    no_header: bool,
-    as_json: bool,
-    **given: Any,
+    no_separate_groups: bool, short: bool, no_header: bool, as_json: bool, **given: Any
 ) -> None:
     """List directories; with an action, by group and with their status."""
-    wanted, action = options.take_filters(given), given["action"]
+    wanted, action, pointers = options.take_filters(given), given["action"], given.pop("pointers")
     if wanted and action is None:
         raise click.UsageError(f"--{wanted[0]} needs --action.")
     needed = pointers or ([""] if as_json else [])

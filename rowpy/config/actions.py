@@ -38,7 +38,7 @@ class Walltime(Choice, frozen=True):
 
     @property
     def seconds(self) -> int:
-        """The figure as written, whichever key holds it."""
+        """The length as written, whichever key holds it."""
         return self.per_submission or self.per_directory or 0
 
 
@@ -141,9 +141,8 @@ class Checkpoint(Table, frozen=True):
 
     def __post_init__(self) -> None:
         if self.signal is not None and self.signal_name not in CHECKPOINT_SIGNALS:
-            raise ValueError(
-                f"signal is '{self.signal}'. Choose from: {', '.join(CHECKPOINT_SIGNALS)}"
-            )
+            known = ", ".join(CHECKPOINT_SIGNALS)
+            raise ValueError(f"signal is '{self.signal}'. Choose from: {known}")
         if self.before is not None and self.before > 65535:
             readings = both_readings(self.before)
             also = f". It {readings.rstrip('.')}" if readings else ""
@@ -189,7 +188,7 @@ class Action(Table, frozen=True):
                 )
 
     def __hash__(self) -> int:
-        return hash(self.name)  # submit_options, a dict, has none
+        return hash(self.name)  # the default would fail on submit_options, a dict
 
     @property
     def product_paths(self) -> list[str]:

@@ -11,7 +11,7 @@ from rowpy.config.fields import Name, Table, require_single_lines
 from rowpy.config.inheritance import inherit
 from rowpy.support import files
 from rowpy.support.errors import ConfigError
-from rowpy.support.text import did_you_mean, matches
+from rowpy.support.text import did_you_mean
 
 FILE_NAME = "workflow.toml"
 
@@ -46,7 +46,7 @@ class Workflow(Struct, frozen=True):
     actions: tuple[Action, ...]
     by_name: dict[str, list[Action]]
     depths: dict[str, int]
-    """For each name, the length of its longest line of previous actions."""
+    """For each action's name, the length of its longest line of previous actions."""
 
     @property
     def workspace_folder(self) -> str:
@@ -57,14 +57,11 @@ class Workflow(Struct, frozen=True):
         return os.path.join(self.root, ".rowpy")
 
     def make_state_folder(self) -> None:
-        """It gets the root's permissions, but none for those who cannot read the workflow."""
+        """Give .rowpy the project's permissions, but none to those who cannot read the workflow."""
         if not os.path.exists(ignored := f"{self.state_folder}/.gitignore"):
             readers = os.stat(os.path.join(self.root, FILE_NAME)).st_mode & 0o044
             files.make_folder(self.state_folder, 0o700 | readers // 4 * 7)
             files.publish(ignored, b"*\n", durable=False)
-
-    def matching(self, pattern: str | None) -> list[Action]:
-        return [a for a in self.actions if pattern is None or matches(pattern, a.name)]
 
     def named(self, name: str) -> list[Action]:
         """Every action of that name: at least one."""
@@ -76,9 +73,8 @@ class Workflow(Struct, frozen=True):
         """The actions in the file's order, except that none comes before a previous action."""
         place = {action.name: number for number, action in enumerate(self.actions)}
         for action in sorted(self.actions, key=lambda action: self.depths[action.name]):
-            place[action.name] = max(
-                place[name] for name in (action.name, *action.previous_actions)
-            )
+            steps = (action.name, *action.previous_actions)
+            place[action.name] = max(place[name] for name in steps)
         return sorted(actions, key=lambda action: (place[action.name], self.depths[action.name]))
 
 

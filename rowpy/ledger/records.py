@@ -1,4 +1,6 @@
-"""The record that each job appends to as it runs."""
+"""A job's record: a file of JSON lines, to which the job appends an event at each step."""
+
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct, field
@@ -32,17 +34,17 @@ class Record(Struct):
     signal: str = ""
     changed: int = 0
     began: int = 0
-    """When the latest command did."""
+    """When the latest command began."""
     restarted: bool = False
     torn: bool = False
-    """A line did not read."""
+    """Whether some line could not be parsed."""
     working: set[int] = field(default_factory=set)
     skipped: set[int] = field(default_factory=set)
     unwritable: set[int] = field(default_factory=set)
-    """Where it could not leave its unfinished note."""
+    """The directories in which the job could not write its unfinished note."""
     finished: dict[int, Event] = field(default_factory=dict)
     last_finish: Event | None = None
-    """Since the last start."""
+    """The latest finish event since the job last started."""
 
     @property
     def is_whole(self) -> bool:
@@ -78,10 +80,8 @@ _EVENT = msgspec.json.Decoder(Event)
 
 
 def read_record(path: str) -> Record | None:
-    try:
-        return parse_record(files.read(path), path)
-    except FileNotFoundError:
-        return None
+    data = files.read_if_present(path)
+    return None if data is None else parse_record(data, path)
 
 
 def parse_record(data: bytes, path: str) -> Record:
@@ -95,8 +95,8 @@ def parse_record(data: bytes, path: str) -> Record:
             if not _was_interrupted(line, b"".join(lines[number : number + 1])):
                 raise DamageError(path, number, error) from None
             record.torn |= bool(line)
-            if event := _event_at_end_of(line):
-                record.add(event)
+            with suppress(*UNREADABLE):  # a whole event may follow the part that was cut short
+                record.add(_EVENT.decode(line[line.rindex(_LINE_START) :]))
     return record
 
 
@@ -108,10 +108,3 @@ def _was_interrupted(line: bytes, next_line: bytes) -> bool:
         or line.rfind(_LINE_START) > 0  # the disk was full, and then had room again
         or next_line.startswith(_LINE_START + b'"start"')  # the job was killed and requeued
     )
-
-
-def _event_at_end_of(line: bytes) -> Event | None:
-    try:
-        return _EVENT.decode(line[line.rindex(_LINE_START) :])
-    except UNREADABLE:
-        return None

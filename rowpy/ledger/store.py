@@ -1,4 +1,8 @@
-"""The ledger's folder: reading it without a lock, and changing it with one."""
+"""The ledger's folder: reading it without a lock, and changing it with one.
+
+A token names a submission. A void is a file that makes a job exit as soon as it starts. Compaction
+moves ended jobs into the history, after which they are settled, and starts a new generation.
+"""
 
 import os
 import time
@@ -11,7 +15,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from rowpy.ledger.decoding import DamageError, decode_document
-from rowpy.ledger.entries import HistoryEntry, Submission, Summary
+from rowpy.ledger.entries import VERSION, HistoryEntry, Submission, Summary
 from rowpy.ledger.history import History
 from rowpy.support import files
 from rowpy.support.errors import LedgerError
@@ -29,7 +33,7 @@ class Snapshot(Struct):
     summary_bytes: bytes | None
     rebuilt: bool
     generation: int
-    """That of the stored summary, even if a compaction failed after changing this one."""
+    """The stored summary's generation. A failed compaction may have advanced `summary` past it."""
 
     def is_void(self, token: str, index: int) -> bool:
         return token in self.voids or f"{token}.{index}" in self.voids
@@ -37,13 +41,11 @@ class Snapshot(Struct):
     def is_settled(self, token: str, index: int) -> bool:
         return index in self.summary.settled.get(token, ())
 
-    def is_spent(self, submission: Submission) -> bool:
-        """Whether all of its jobs are in the history."""
-        return self.summary.settled.get(submission.token, set()).issuperset(submission.tasks)
-
     def needed_tokens(self) -> set[str]:
         """The submissions that have open jobs, and those whose records such jobs will read."""
-        return {t for s in self.submissions if not self.is_spent(s) for t in (s.token, *s.after)}
+        settled = self.summary.settled
+        still_open = (s for s in self.submissions if s.tasks.keys() - settled.get(s.token, set()))
+        return {token for s in still_open for token in (s.token, *s.after)}
 
     def last_sequence(self) -> int:
         return max([self.summary.sequence, *(s.sequence for s in self.submissions)])
@@ -71,23 +73,23 @@ class Ledger:
     def read(self) -> Snapshot:
         """Submissions are read between two equal views of the summary, so none is lost to it."""
         while True:
-            data = self._summary_bytes()
+            data = files.read_if_present(self._summary_path)
             submissions = [s for token in self.tokens() if (s := self.submission(token))]
             submissions.sort(key=lambda submission: submission.sequence)
             voids = self.voids()
             summary, rebuilt = self._summary(data)
-            if data == self._summary_bytes():
+            if data == files.read_if_present(self._summary_path):
                 return Snapshot(submissions, summary, voids, data, rebuilt, summary.generation)
 
     def was_compacted_since(self, snapshot: Snapshot) -> bool:
-        return self._summary_bytes() != snapshot.summary_bytes
+        return files.read_if_present(self._summary_path) != snapshot.summary_bytes
 
     def failure_path(self, token: str, index: int, part: int | str) -> str:
-        """Where a job says which line failed: for one of its items, or for its "setup"."""
+        """Where a job writes the line that failed. `part` is a directory's position, or "setup"."""
         return f"{self.records_folder}/{token}.{index}.{part}.failure"
 
     def forget_listings(self) -> None:
-        """So that what the lock's last holder wrote on another machine shows here."""
+        """Drop cached listings, so that what another machine wrote under the lock shows here."""
         for folder in (f"{self.folder}/submissions", self._void_folder, self.history.folder):
             files.forget_listing(folder)
 
@@ -99,11 +101,8 @@ class Ledger:
         return set(files.names_in(self._void_folder))
 
     def submission(self, token: str) -> Submission | None:
-        path = self.submission_path(token)
-        try:
-            return decode_document(_SUBMISSION, files.read(path), path)
-        except FileNotFoundError:
-            return None
+        data = files.read_if_present(path := self.submission_path(token))
+        return None if data is None else decode_document(_SUBMISSION, data, path)
 
     def write(self, submission: Submission) -> None:
         with writing():
@@ -124,7 +123,7 @@ class Ledger:
         files.remove(f"{self._void_folder}/{token}")
 
     def discard(self, token: str) -> None:
-        """Drop an intent that became no job."""
+        """Remove a submission that was written down, but that the scheduler never took."""
         files.remove(self.table_path(token))
         files.remove(self.submission_path(token))
 
@@ -169,23 +168,16 @@ class Ledger:
                 files.remove(self.submission_path(submission.token))
         for folder in (self.folder, f"{self.folder}/submissions", self.history.folder):
             files.remove_drafts(folder)
-        # A job with no submission exits too. A token's void stays for a while all the same, so
-        # that a job which turns up in the queue with it can be cancelled.
+        # A job also exits if its submission file is gone. A whole submission's void is kept for
+        # a day anyway, so that a job which turns up late in the queue can be cancelled.
+        expired = time.time() - VOID_SECONDS
         for name in snapshot.voids:
             token, _, index = name.partition(".")
+            path = f"{self._void_folder}/{name}"
             with suppress(FileNotFoundError):
-                if token not in needed and (index or self._age_of_void(name) > VOID_SECONDS):
-                    self.lift_void(name)
+                if token not in needed and (index or os.path.getmtime(path) < expired):
+                    files.remove(path)
         self.sweep(BRIEF_SWEEP_SECONDS)
-
-    def _age_of_void(self, name: str) -> float:
-        return time.time() - os.path.getmtime(f"{self._void_folder}/{name}")
-
-    def _summary_bytes(self) -> bytes | None:
-        try:
-            return files.read(self._summary_path)
-        except FileNotFoundError:
-            return None
 
     def _summary(self, data: bytes | None) -> tuple[Summary, bool]:
         """The summary, and whether it had to be worked out again from the history."""
@@ -195,7 +187,7 @@ class Ledger:
             except DamageError:
                 if not self.history.paths():
                     raise
-        summary = Summary.empty()
+        summary = Summary(VERSION, 0, 0, settled={}, marks={}, row_jobs_gone=set())
         entries = list(self.history.newest_first())
         for entry in reversed(entries):
             summary.absorb(entry)

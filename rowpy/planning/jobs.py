@@ -1,27 +1,24 @@
-"""Turns each group into a job."""
+"""Turns each group into a job, and warns of settings that may not do what their author meant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct, structs
 
 from rowpy.config.actions import Action
-from rowpy.config.clusters import Cluster
-from rowpy.config.durations import format_duration
+from rowpy.config.clusters import Cluster, Partition
+from rowpy.config.durations import both_readings, format_duration
 from rowpy.config.launchers import Launcher
 from rowpy.ledger.entries import Request
 from rowpy.planning import prices, retries
-from rowpy.planning.launch import choose_launchers
-from rowpy.planning.overrides import Overrides
-from rowpy.planning.placeholders import shell_values
+from rowpy.planning.launch import choose_launchers, shell_values
 from rowpy.planning.placement import Placement, place, placement_warnings, why_no_partition
-from rowpy.planning.totals import Totals, totals_of
-from rowpy.planning.warnings import option_warnings, time_warnings
+from rowpy.planning.totals import Overrides, Totals, totals_of
 from rowpy.state.status import State
 from rowpy.support.errors import PlanError
 
 
 class JobKind(Struct, frozen=True, eq=False):
-    """All that like jobs have in common. Jobs of one kind can share an array."""
+    """What jobs of one action with equal resources share. Jobs of one kind can form an array."""
 
     action: Action
     totals: Totals
@@ -41,7 +38,7 @@ class Job(Struct, frozen=True, eq=False):
     values: list[list[str]]
     """For each of the command's pointers, each directory's value as the shell gets it."""
     attempts: dict[str, int]
-    """For the directories that have been tried before."""
+    """The number of this attempt, for the directories that have had one before."""
 
 
 class Planner:
@@ -65,7 +62,7 @@ class Planner:
         return Job(kind, names, shell_values(state, action, rows), attempts)
 
     def kind(self, action: Action, size: int, walltime: int = 0, memory: int = 0) -> JobKind:
-        """`walltime` and `memory` are what retries ask for, as far as partitions allow."""
+        """`walltime` and `memory` are what retries want, and are cut to what a partition allows."""
         key = (action, size, walltime, memory)
         if key not in self._by_group:
             kind = self._new_kind(action, size, *self.allowed(action, size, walltime, memory))
@@ -98,15 +95,15 @@ class Planner:
         placement = self.placement(action, totals)
         launchers, memory_mb = choose_launchers(self.launchers, action, totals), totals.memory_mb
         if self._overrides_of(action) is not None:
-            if problem := _problem(cluster, action, placement):
+            if problem := _problem(placement):
                 # A length of time that was meant as minutes and seconds may be the whole cause.
-                raise PlanError("\n".join([problem, *time_warnings(action)]))
+                raise PlanError("\n".join([problem, *_time_warnings(action)]))
             memory_mb = placement.settled_totals.memory_mb if cluster.memory_option else None
-            self.warnings.update(dict.fromkeys(self._warnings(action, placement)))
-        price = prices.price_per_hour(cluster, action, placement)
-        self.warnings.update(dict.fromkeys(option_warnings(cluster, action)))
-        self.warnings.update(dict.fromkeys(time_warnings(action, placement.chosen)))
-        held = prices.units_held(cluster, action, placement)
+            self.warnings.update(dict.fromkeys(self._warnings(placement)))
+        price = prices.price_per_hour(placement)
+        self.warnings.update(dict.fromkeys(_option_warnings(cluster, action)))
+        self.warnings.update(dict.fromkeys(_time_warnings(action, placement.chosen)))
+        held = prices.units_held(placement)
         request = Request(
             cpus=placement.totals.cpus,
             gpus=placement.totals.gpus,
@@ -122,8 +119,9 @@ class Planner:
         cost = prices.charge(cluster, price, totals.minutes * 60)
         return JobKind(action, totals, placement, launchers, request, cost)
 
-    def _warnings(self, action: Action, placement: Placement) -> list[str]:
-        found, resources = placement_warnings(action, placement), action.resources
+    def _warnings(self, placement: Placement) -> list[str]:
+        action, resources = placement.action, placement.action.resources
+        found = placement_warnings(placement)
         if resources.gpus_per_process and resources.memory_per_cpu_mb:
             found.append(
                 f"'{action.name}' uses GPUs, so its memory_per_cpu_mb has no effect. "
@@ -137,11 +135,10 @@ class Planner:
         return found
 
 
-def _problem(cluster: Cluster, action: Action, placement: Placement) -> str | None:
-    """Why the job could not run."""
+def _problem(placement: Placement) -> str | None:
     if not placement.chosen:
-        return why_no_partition(cluster, action, placement)
-    seconds = placement.totals.minutes * 60
+        return why_no_partition(placement)
+    action, seconds = placement.action, placement.totals.minutes * 60
     if action.checkpoint and action.checkpoint.seconds >= seconds:
         return (
             f"workflow.toml: checkpoint.before of '{action.name}' is "
@@ -149,3 +146,32 @@ def _problem(cluster: Cluster, action: Action, placement: Placement) -> str | No
             f"{format_duration(seconds)}. Make it shorter than the walltime."
         )
     return None
+
+
+def _option_warnings(cluster: Cluster, action: Action) -> Iterator[str]:
+    for name in () if cluster.name in action.submit_options else action.submit_options:
+        if _one_typo_apart(name.lower(), cluster.name.lower()):
+            yield (
+                f"submit_options.{name} of '{action.name}' does not apply here. "
+                f"Did you mean submit_options.{cluster.name}?"
+            )
+
+
+def _time_warnings(action: Action, partitions: Iterable[Partition] = ()) -> list[str]:
+    walltime, own = action.resources.walltime, f"of '{action.name}'"
+    lengths = {
+        f"resources.walltime.per_directory {own}": walltime.per_directory,
+        f"resources.walltime.per_submission {own}": walltime.per_submission,
+        f"checkpoint.before {own}": action.checkpoint.before if action.checkpoint else None,
+        f"retry.grace {own}": action.retry.grace,
+        **{f"maximum_walltime of partition '{p.name}'": p.maximum_walltime for p in partitions},
+    }
+    return [f"{key} {text}" for key, length in lengths.items() if (text := both_readings(length))]
+
+
+def _one_typo_apart(left: str, right: str) -> bool:
+    """One letter added, lost or moved. Real names differ by more, as frontier and frontera do."""
+    shorter, longer = sorted([left, right], key=len)
+    if len(longer) == len(shorter) + 1:
+        return any(longer[:i] + longer[i + 1 :] == shorter for i in range(len(longer)))
+    return sorted(left) == sorted(right)

@@ -8,17 +8,17 @@ from msgspec import Struct, structs
 from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster, Partition
 from rowpy.planning.fit import has_feature, objection
-from rowpy.planning.gpus import Layout, layout_of
 from rowpy.planning.nodes import (
+    Layout,
     divide_up,
+    layout_of,
     memory_of,
     nodes_needed,
     offered_memory,
     takes_all_memory,
 )
-from rowpy.planning.overrides import Overrides
 from rowpy.planning.reasons import partition_choices
-from rowpy.planning.totals import Totals
+from rowpy.planning.totals import Overrides, Totals
 from rowpy.support.errors import PlanError
 from rowpy.support.text import counted, did_you_mean
 
@@ -26,8 +26,10 @@ _OTHER_TERMS = "it fits, but takes another account, QOS, constraint, GPU or memo
 
 
 class Placement(Struct, frozen=True):
+    cluster: Cluster
+    action: Action
     totals: Totals
-    """What is asked for. A packed job may ask for more than it uses, to fill its nodes."""
+    """What is asked for. With group.parallel that may be more than is used, to fill the nodes."""
     chosen: tuple[Partition, ...]
     """Empty if none fits; several where the action offers the scheduler a choice."""
     reasons: tuple[str | None, ...]
@@ -44,7 +46,7 @@ class Placement(Struct, frozen=True):
 
     @property
     def settled_totals(self) -> Totals:
-        """With the one memory figure that goes to all of the chosen partitions."""
+        """The totals with the lowest memory figure of the chosen partitions: a job states one."""
         figures = [memory_of(partition, self.totals) for partition in self.chosen]
         return structs.replace(self.totals, memory_mb=min(filter(None, figures), default=None))
 
@@ -54,9 +56,9 @@ class Placement(Struct, frozen=True):
 
 
 def place(cluster: Cluster, action: Action, totals: Totals, own: Overrides | None) -> Placement:
-    """`own` is None on a scheduler that has no partitions."""
+    """`own` describes the hand-written options. It is None if the scheduler has no partitions."""
     if own is None:
-        return Placement(totals, (), ())
+        return Placement(cluster, action, totals, (), ())
     placement = _place(cluster, action, totals, own)
     if action.group.parallel and not placement.chosen:
         for processes in sorted({_filling(partition, totals) for partition in cluster.partition}):
@@ -66,11 +68,12 @@ def place(cluster: Cluster, action: Action, totals: Totals, own: Overrides | Non
     return placement
 
 
-def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[int, int] | None:
+def node_range(placement: Placement) -> tuple[int, int] | None:
     """The fewest and most nodes to ask for; None leaves it to the scheduler."""
     if placement.layout:
         return placement.layout.nodes, placement.layout.nodes
-    totals, chosen, wish = placement.settled_totals, placement.chosen, action.needs.placement
+    totals, chosen = placement.settled_totals, placement.chosen
+    wish = placement.action.needs.placement
     counts = [count for partition in chosen if (count := nodes_needed(partition, totals))]
     allowed = min(totals.processes, *(p.maximum_nodes or totals.processes for p in chosen))
     if len(counts) < len(chosen):
@@ -80,14 +83,13 @@ def node_range(cluster: Cluster, action: Action, placement: Placement) -> tuple[
         fewest, most = min(counts), max(*counts, allowed if wish == "spread" else 1)
         # A list of partitions may be refused if the range passes the limit of any one.
         is_wanted = most <= allowed and bool(wish or all(p.nodes_option for p in chosen))
-    return (fewest, max(fewest, most)) if is_wanted or cluster.always_nodes else None
+    return (fewest, max(fewest, most)) if is_wanted or placement.cluster.always_nodes else None
 
 
-def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> str:
-    totals = placement.totals
-    lines = [
-        f"  {v.label}: {v.reason}." for v in partition_choices(cluster, totals, placement.reasons)
-    ]
+def why_no_partition(placement: Placement) -> str:
+    cluster, action, totals = placement.cluster, placement.action, placement.totals
+    choices = partition_choices(cluster, totals, placement.reasons)
+    lines = [f"  {choice.label}: {choice.reason}." for choice in choices]
     return (
         f"No partition of '{cluster.name}' fits a job of '{action.name}' with "
         f"{counted(totals.cpus, 'CPU')} and {counted(totals.gpus, 'GPU')}:\n"
@@ -97,12 +99,9 @@ def why_no_partition(cluster: Cluster, action: Action, placement: Placement) -> 
     )
 
 
-def placement_warnings(action: Action, placement: Placement) -> list[str]:
-    found = [
-        warning
-        for partition in placement.chosen
-        for warning in _partition_warnings(action, partition, placement.totals, placement.layout)
-    ]
+def placement_warnings(placement: Placement) -> list[str]:
+    action = placement.action
+    found = [text for each in placement.chosen for text in _partition_warnings(placement, each)]
     if _OTHER_TERMS in placement.reasons:
         found.append(
             f"'{action.name}' is offered only to {placement.offered}: one job cannot meet the "
@@ -118,9 +117,8 @@ def placement_warnings(action: Action, placement: Placement) -> list[str]:
     return found
 
 
-def _partition_warnings(
-    action: Action, partition: Partition, totals: Totals, layout: Layout | None
-) -> Iterator[str]:
+def _partition_warnings(placement: Placement, partition: Partition) -> Iterator[str]:
+    action, totals, layout = placement.action, placement.totals, placement.layout
     for noun, total, multiple in [
         ("CPU", totals.cpus, partition.warn_cpus_not_multiple_of),
         ("GPU", totals.gpus, partition.warn_gpus_not_multiple_of),
@@ -137,7 +135,7 @@ def _partition_warnings(
             f"partition '{partition.name}' would give it {offered}."
         )
     if layout:
-        yield from _layout_warnings(action, partition, totals, layout)
+        yield from _layout_warnings(placement, partition, layout)
         return
     wish = action.needs.placement if totals.processes > 1 else None
     if wish == "spread" and partition.maximum_nodes == 1:
@@ -149,9 +147,8 @@ def _partition_warnings(
         )
 
 
-def _layout_warnings(
-    action: Action, partition: Partition, totals: Totals, layout: Layout
-) -> Iterator[str]:
+def _layout_warnings(placement: Placement, partition: Partition, layout: Layout) -> Iterator[str]:
+    action, totals = placement.action, placement.totals
     cause = f"because {layout.option} in slurm_gpus_per_task does not count for each process"
     if (gpus := layout.filled(totals).gpus) > totals.gpus and not partition.whole_nodes:
         yield (
@@ -178,7 +175,7 @@ def _place(cluster: Cluster, action: Action, totals: Totals, own: Overrides) -> 
         return model, named.index(partition.name) if named else 0
 
     def terms(partition: Partition) -> tuple[object, ...]:
-        """What one script can say only once, whichever partition takes it."""
+        """What a script can state only once, so partitions offered together must agree on it."""
         suffix = partition.account_suffix if action.options_on(cluster.name).account else None
         gpu_option = partition.slurm_gpus_per_task if totals.gpus else None
         gpus = gpu_option, layout_of(own, action, partition, totals)
@@ -189,23 +186,15 @@ def _place(cluster: Cluster, action: Action, totals: Totals, own: Overrides) -> 
     for number in sorted((n for n, reason in enumerate(reasons) if not reason), key=preference):
         partition = partitions[number]
         if chosen and (not named or any(other.name == partition.name for other in chosen)):
-            reasons[number] = f"it fits, but {_sooner(chosen[0], partition)} comes first"
+            first = chosen[0].name if chosen[0].name != partition.name else chosen[0].gpu_model
+            reasons[number] = f"it fits, but {first or 'an earlier entry'} comes first"
         elif chosen and terms(partition) != terms(chosen[0]):
             reasons[number] = _OTHER_TERMS
         else:
             chosen.append(partition)
-    return Placement(
-        totals,
-        tuple(chosen),
-        tuple(reasons),
-        _preferred(cluster, action, totals, chosen),
-        own,
-        layout_of(own, action, chosen[0], totals) if chosen else None,
-    )
-
-
-def _sooner(chosen: Partition, other: Partition) -> str:
-    return chosen.name if chosen.name != other.name else chosen.gpu_model or "an earlier entry"
+    preferred = _preferred(cluster, action, totals, chosen)
+    layout = layout_of(own, action, chosen[0], totals) if chosen else None
+    return Placement(cluster, action, totals, tuple(chosen), tuple(reasons), preferred, own, layout)
 
 
 def _named(cluster: Cluster, action: Action) -> list[str]:
@@ -229,11 +218,10 @@ def _reason(
         return f"the action names only {', '.join(named)}"
     if reason := objection(partition, totals, action.needs):
         return reason
-    layout = layout_of(own, action, partition, totals)
-    if layout and (
-        reason := objection(partition, layout.filled(totals), action.needs, layout.nodes)
-    ):
-        return f"{reason}, as {layout.option} gives each node the same number of GPUs"
+    if layout := layout_of(own, action, partition, totals):
+        reason = objection(partition, layout.filled(totals), action.needs, layout.nodes)
+        if reason:
+            return f"{reason}, as {layout.option} gives each node the same number of GPUs"
     if action.group.parallel and takes_all_memory(partition, totals):
         return "it gives whole nodes, which packed directories cannot share at this memory figure"
     if partition.prevent_auto_select and not named:
@@ -249,11 +237,8 @@ def _preferred(
         return ()
     spelling = {name.lower(): name for p in cluster.partition for name in p.features}
     names = {partition.name for partition in chosen}
-    entries = [
-        partition
-        for partition in cluster.partition
-        if partition.name in names and not objection(partition, totals, action.needs)
-    ]
+    named = (partition for partition in cluster.partition if partition.name in names)
+    entries = [partition for partition in named if not objection(partition, totals, action.needs)]
     kept = []
     for feature in action.needs.prefer:
         # Where the file is silent about the feature or the partition, Slurm is the judge.

@@ -1,4 +1,4 @@
-"""What one job needs, in figures."""
+"""What one job asks for: by the action's resources, and by options that are written by hand."""
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ class Totals(Struct, frozen=True):
     gpus_per_process: int | None
     seconds: int
     memory_mb: int | None
-    """For each GPU in a GPU job, else for each CPU."""
+    """The memory for each GPU in a GPU job, else for each CPU."""
 
     @property
     def cpus(self) -> int:
@@ -32,12 +32,28 @@ class Totals(Struct, frozen=True):
 
     @property
     def memory_units(self) -> int:
-        """How many times one process gets the memory figure."""
+        """How many times `memory_mb` one process gets."""
         return self.gpus_per_process or self.threads or 1
 
     @property
     def units(self) -> int:
         return self.gpus or self.cpus
+
+
+class Overrides(Struct, frozen=True):
+    """The effect of the scheduler options in an action's `custom` and in the cluster's file."""
+
+    partition: str | None = None
+    nodes: int = 0
+    processes_per_node: int = 0
+    whole_nodes: bool = False
+    scatters: bool = False
+    """The job may get more nodes than it needs."""
+    one_thread_per_core: bool = False
+    resizing: list[str] = []
+    """The options that change the job's size or partition, so that its cost is unknown."""
+    shared_gpu_options: dict[str | None, str] = {}
+    """By slurm_gpus_per_task, the option's name if it counts GPUs for a node or the whole job."""
 
 
 def totals_of(

@@ -11,17 +11,16 @@ from rowpy.config.actions import Action
 from rowpy.config.clusters import Cluster
 from rowpy.config.durations import MINUTE, format_duration
 from rowpy.ledger.entries import Result
-from rowpy.planning.overrides import Overrides
 from rowpy.planning.placement import place
-from rowpy.planning.totals import totals_of, walltime_adds_up
-from rowpy.state.measured import Measured
+from rowpy.planning.totals import Overrides, totals_of, walltime_adds_up
+from rowpy.state.job_state import Measured
 from rowpy.support.text import counted
 
 MARGIN = 1.3
 WORTH_LOWERING = 0.7
 LEAST_SECONDS, LEAST_MB = 10, 100
 TIMED_SECONDS = 3
-"""Times are whole seconds, which tells little about the CPU use of anything shorter."""
+"""Jobs are timed in whole seconds, so a shorter one tells little about its CPU use."""
 MANY_SHORT_JOBS = 10
 
 
@@ -48,9 +47,8 @@ def advise(cluster: Cluster, action: Action, jobs: list[Measured], own: Override
     notes = adviser.notes(is_queued=own is not None)
     if lines and own is not None:
         totals = totals_of(action, max(len(m.job.directories) for m in jobs), seconds, memory)
-        if not place(
-            cluster, action, replace(totals, threads=threads or totals.threads), own
-        ).chosen:
+        totals = replace(totals, threads=threads or totals.threads)
+        if not place(cluster, action, totals, own).chosen:
             notes.append(
                 f"No partition of '{cluster.name}' would take the suggested figures. "
                 "Make the groups smaller, or give a job more CPUs."
@@ -59,7 +57,7 @@ def advise(cluster: Cluster, action: Action, jobs: list[Measured], own: Override
 
 
 class _Adviser:
-    """Gives each better figure, or None to keep the action's own.
+    """Each method gives a better figure for one resource, or None to keep the action's own.
 
     It lowers one only on the word of jobs that succeeded with today's CPUs and GPUs.
     """
@@ -89,7 +87,7 @@ class _Adviser:
         return wanted if wanted <= WORTH_LOWERING * now else None
 
     def seconds(self) -> int | None:
-        if self._action.checkpoint:  # it is meant to reach its limit
+        if self._action.checkpoint:  # a job that checkpoints is meant to reach its limit
             return None
         walltime, in_turn = self._resources.walltime, walltime_adds_up(self._action)
 
@@ -147,7 +145,7 @@ class _Adviser:
     def _need(
         self, used: float | None, cause: Result, asked: Callable[[Measured], float], now: int
     ) -> float | None:
-        """What a job needs of one resource, from the most that a good one used. None: no change."""
+        """What a job needs of one resource, or None. `used` is the peak of those that succeeded."""
         needs, is_open = [0 if used is None else used * MARGIN], used is None
         for starved in (m for m in self._alike if cause in m.job.results):
             rescuers = self._rescuers(starved, cause)
@@ -161,7 +159,7 @@ class _Adviser:
         return None if is_open and max(needs) <= now else max(needs)
 
     def _rescuers(self, starved: Measured, cause: Result) -> list[Measured] | None:
-        """The later jobs that did what this one could not; None if some of it is still undone."""
+        """The later jobs that completed the directories which failed here; None if any remains."""
         job = starved.job
         hit = [name for name, result in zip(job.directories, job.results) if result == cause]
         later = [self._last_success[name] for name in hit if name in self._last_success]
@@ -171,7 +169,7 @@ class _Adviser:
     def _is_alike(self, measured: Measured) -> bool:
         job = measured.job
         totals = totals_of(self._action, len(job.directories))
-        if self._action.group.parallel:  # a packed job may ask for more, to fill its nodes
+        if self._action.group.parallel:  # such a job may ask for more, to fill its nodes
             return totals.cpus <= job.request.cpus and totals.gpus <= job.request.gpus
         return (totals.cpus, totals.gpus) == (job.request.cpus, job.request.gpus)
 

@@ -1,8 +1,8 @@
-"""Counts for each action."""
+"""Counts each action's directories by status, and the hours that remain."""
 
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rowpy.config.actions import Action
 from rowpy.config.durations import HOUR
@@ -52,11 +52,9 @@ def statuses(context: Context, found: State, actions: list[Action]) -> list[Acti
 
 def by_name(each: list[ActionStatus]) -> dict[str, ActionStatus]:
     """Summed over the actions that share a name."""
-    from msgspec.structs import astuple
-
     alike: dict[str, list[tuple[int, ...]]] = {}
     for status in each:
-        alike.setdefault(status.name, []).append(astuple(status)[1:])
+        alike.setdefault(status.name, []).append(structs.astuple(status)[1:])
     return {name: ActionStatus(name, *map(sum, zip(*rows))) for name, rows in alike.items()}
 
 
@@ -64,28 +62,20 @@ def _status(context: Context, found: State, action: Action) -> ActionStatus:
     statuses = found.statuses(action)
     sizes = group_sizes(found.index, action, statuses.remaining)
     hours = round(sum((_hours(context, action, size) * n for size, n in sizes.items()), 0.0), 6)
-    on_gpus = action.resources.gpus_per_process is not None
-    return ActionStatus(
-        action.name,
-        statuses.completed.bit_count(),
-        statuses.submitted.bit_count(),
-        statuses.eligible.bit_count(),
-        statuses.waiting.bit_count(),
-        statuses.failed.bit_count(),
-        remaining_cpu_hours=0.0 if on_gpus else hours,
-        remaining_gpu_hours=hours if on_gpus else 0.0,
-    )
+    counts = {status: getattr(statuses, status).bit_count() for status in (*STATUSES, "failed")}
+    cpu, gpu = (0.0, hours) if action.resources.gpus_per_process else (hours, 0.0)
+    return ActionStatus(action.name, **counts, remaining_cpu_hours=cpu, remaining_gpu_hours=gpu)
 
 
 def _hours(context: Context, action: Action, size: int) -> float:
-    """Of one job, as its plan would count them."""
+    """The CPU-hours or GPU-hours of one job on `size` directories, as a plan would count them."""
     totals = totals_of(action, size)
     units = totals.units
     if context.scheduler.may_hold_more(action):
         from rowpy.planning.placement import place
         from rowpy.planning.prices import units_held
 
-        with suppress(PlanError):  # for submit to report
+        with suppress(PlanError):  # submit reports it; status must still work
             placement = place(context.cluster, action, totals, context.scheduler.overrides(action))
-            units = units_held(context.cluster, action, placement)
+            units = units_held(placement)
     return units * totals.seconds / HOUR

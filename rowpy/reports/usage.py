@@ -11,7 +11,7 @@ from rowpy.ledger.entries import NOT_FAILURES, JobResult
 from rowpy.planning.prices import charge, tidy
 from rowpy.planning.totals import totals_of
 from rowpy.reports.advice import TIMED_SECONDS, advise
-from rowpy.state.measured import Measured
+from rowpy.state.job_state import Measured
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_jobs, read_state
 
@@ -39,7 +39,7 @@ class ActionUsage(Struct, frozen=True):
     """Which of the actions that share this name it is, from 1; None if it is the only one."""
     jobs: int
     failures: dict[str, int]
-    """Runs on a directory, by cause."""
+    """The number of failed attempts, by cause."""
     median_seconds: float | None
     longest_seconds: float | None
     requested_seconds: int
@@ -59,9 +59,8 @@ class ActionUsage(Struct, frozen=True):
 
 def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
     by_name: dict[str, list[Measured]] = {action.name: [] for action in actions}
-    for measured in context.scheduler.tracker.measure(
-        [j for j in _ended_jobs(context) if j.action in by_name]
-    ):
+    ended = [job for job in _ended_jobs(context) if job.action in by_name]
+    for measured in context.scheduler.tracker.measure(ended):
         by_name[measured.job.action].append(measured)
     usages = []
     for name, jobs in by_name.items():
@@ -73,7 +72,7 @@ def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
 
 
 def _ended_jobs(context: Context) -> list[JobResult]:
-    """Those that got to run or failed to, in the order of their submission."""
+    """The jobs that ran or failed to start, in the order of their submission."""
     recent = [job.result for job in read_jobs(context).jobs if not job.live]
     stored = [e for e in context.ledger.history.newest_first() if isinstance(e, JobResult)]
     # The oldest go in first, so that a job which was requeued after it ended counts once.
@@ -88,7 +87,7 @@ def _ended_jobs(context: Context) -> list[JobResult]:
 def _share_out(
     context: Context, namesakes: list[Action], jobs: list[Measured]
 ) -> dict[int, list[Measured]]:
-    """The ledger knows only an action's name, so a job goes with its first directory."""
+    """Split jobs among actions of one name, by which of them includes a job's first directory."""
     owners: dict[str, int] = {}
     if namesakes[1:] and jobs:
         found = read_state(context, Scope([m.job.directories[0] for m in jobs]), warn=False)
@@ -121,9 +120,7 @@ def _usage(
         walltime_fraction=_ratio([(used, m.job.request.seconds) for m, used in timed]),
         cpu_efficiency=_efficiency(jobs),
         peak_memory_mb=peak and round(peak, 1),
-        requested_memory_mb=max(
-            filter(None, (m.job.request.memory_mb for m in jobs)), default=None
-        ),
+        requested_memory_mb=max(m.job.request.memory_mb or 0 for m in jobs) or None,
         memory_per=totals.unit.lower(),
         cpu_hours=_total([0 if asked.gpus else asked.units * used for asked, used in hours]),
         gpu_hours=_total([asked.units * used if asked.gpus else 0 for asked, used in hours]),
@@ -149,7 +146,7 @@ def _efficiency(jobs: list[Measured]) -> float | None:
 
 
 def _cost(context: Context, measured: Measured) -> float | None:
-    """Another cluster's prices would be in another unit."""
+    """None for a job on another cluster, whose prices would be in another unit."""
     job = measured.job
     if job.cluster != context.cluster.name or (job.started and measured.seconds is None):
         return None

@@ -7,28 +7,28 @@ from itertools import accumulate
 
 from msgspec import structs
 
+from rowpy.config.actions import Action
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
 from rowpy.planning.prices import tidy
 from rowpy.run.attempts import Attempts, RunSummary
-from rowpy.run.waiting import awaited_jobs, dead_end
+from rowpy.state.activity import OpenJob
 from rowpy.state.choice import choose_groups, eligible_now
 from rowpy.state.gaps import find_gaps
 from rowpy.state.status import State
 from rowpy.submit.carry_out import require_possible, sending
 from rowpy.submit.orders import Orders
 from rowpy.submit.propose import plan_of, state_for
-from rowpy.submit.receipt import Receipt
-from rowpy.submit.send import OutcomeError, send
+from rowpy.submit.send import OutcomeError, Receipt, send
 from rowpy.support.errors import Error, PlanError, QueueError, SchedulerError, WorkspaceError
 from rowpy.support.text import counted
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope
 
 MOST_TROUBLED_ROUNDS = 5
-"""In a row. An unreadable queue does not count: outages are long, and waiting costs nothing."""
+"""Errors in a row before giving up. An unreadable queue does not count, as outages can be long."""
 ROUNDS_AT_THE_CAP = 10
-"""How often to try a full queue while nothing changes here. Other projects' jobs may have left."""
+"""After this many rounds, try a full queue again: other projects' jobs may have left it."""
 
 
 class Run:
@@ -43,7 +43,7 @@ class Run:
         require_possible(context, orders)
         if budget is not None:
             require_known_cost(orders.plan.jobs, context.cluster)
-        if adopted := sum(job.here for job in awaited_jobs(self._state, self._actions)):
+        if adopted := sum(job.here for job in _awaited_jobs(self._state, self._actions)):
             context.feedback.tell(f"Taking over {counted(adopted, 'job')} already under way.")
         self.has_work = bool(adopted or orders.plan.jobs)
         self._attempts = Attempts(context, self._state, self._actions)
@@ -55,28 +55,26 @@ class Run:
         self._rounds_at_cap = self._troubled_rounds = 0
 
     def go(self, interval: float, watch: Callable[[State], None]) -> RunSummary:
+        sender = self._orders.sender
         try:
-            return self._go(interval, watch)
+            with sending(self._context, self._orders, Receipt()):
+                while True:
+                    began = time.monotonic()
+                    try:
+                        if not (self._round(watch) or sender.is_busy):
+                            return self._finish()
+                        self._troubled_rounds = 0
+                    except (OutcomeError, QueueError, WorkspaceError, PlanError) as trouble:
+                        self._go_on_despite(trouble)
+                    sender.wait(interval, time.monotonic() - began)
         except KeyboardInterrupt:
             if self._context.scheduler.runs_elsewhere:
                 resume = "`rowpy run` takes up where this left off."
                 self._context.feedback.tell(f"The queued jobs go on. {resume}")
             raise
 
-    def _go(self, interval: float, watch: Callable[[State], None]) -> RunSummary:
-        with sending(self._context, self._orders, Receipt()):
-            while True:
-                began = time.monotonic()
-                try:
-                    if not (self._round(watch) or self._orders.sender.is_busy):
-                        return self._finish()
-                    self._troubled_rounds = 0
-                except (OutcomeError, QueueError, WorkspaceError, PlanError) as trouble:
-                    self._go_on_despite(trouble)
-                self._orders.sender.wait(interval, time.monotonic() - began)
-
     def _go_on_despite(self, trouble: Error) -> None:
-        """It may pass, as when a job is half-way through writing a value file."""
+        """Warn and go on if the error may pass, as when a value file is half written, or raise."""
         if self._orders.sender.is_busy:  # ending now would stop those jobs
             self._warn_once(f"{trouble}\nThe jobs that are under way go on.")
             return
@@ -87,7 +85,7 @@ class Run:
         self._warn_once(f"{trouble}\nStill trying.")
 
     def _round(self, watch: Callable[[State], None]) -> bool:
-        """Return whether there is reason for another."""
+        """Read the state and submit what is ready. Return whether another round is needed."""
         self._state = state = state_for(self._context, self._scope, self._actions, warn=False)
         self._attempts.update(state)
         watch(state)
@@ -99,8 +97,8 @@ class Run:
         if jobs and not self._is_still_full(len(state.activity.live_jobs), len(jobs)):
             self._submit(structs.replace(ready, jobs=jobs))
             return True
-        awaited = [job for job in awaited_jobs(state, self._actions) if job.here]
-        if reason := dead_end(awaited, self._context.scheduler.title):
+        awaited = [job for job in _awaited_jobs(state, self._actions) if job.here]
+        if reason := _dead_end(awaited, self._context.scheduler.title):
             self._summary.left_out.append(reason)
             return False
         if jobs or awaited:
@@ -113,13 +111,13 @@ class Run:
         return False
 
     def _plan(self) -> Plan:
-        state, options, self._partial_groups = self._state, self._orders.plan.options, []
+        state, options = self._state, self._orders.plan.options
         under_way, barred = self._attempts.under_way(state), self._attempts.barred(state)
-        choices = choose_groups(state, self._actions, under_way, barred, self._partial_groups)
+        choices, self._partial_groups = choose_groups(state, self._actions, under_way, barred)
         return plan_of(self._context, state, self._actions, options, eligible_now(state, choices))
 
     def _give_up_futile_retries(self, plan: Plan) -> bool:
-        """Return whether there were any."""
+        """Drop the retries that cannot get more memory or time. Return whether there were any."""
         found = False
         for job in plan.jobs:
             if futile := self._attempts.futile(self._state, job):
@@ -130,7 +128,7 @@ class Run:
 
     def _finish(self) -> RunSummary:
         state, summary, feedback = self._state, self._summary, self._context.feedback
-        if elsewhere := [job for job in awaited_jobs(state, self._actions) if not job.here]:
+        if elsewhere := [job for job in _awaited_jobs(state, self._actions) if not job.here]:
             feedback.warn(
                 f"Not waiting for {counted(len(elsewhere), 'job')} on other clusters or machines, "
                 f"such as {elsewhere[0].label}."
@@ -202,5 +200,31 @@ class Run:
 
     def _charge(self, jobs: list[Job]) -> None:
         spent, cost = self._summary.maximum_cost, total_cost(jobs)
-        total = None if spent is None or cost is None else tidy(spent + cost)
-        self._summary.maximum_cost = total
+        self._summary.maximum_cost = None if spent is None or cost is None else tidy(spent + cost)
+
+
+def _awaited_jobs(state: State, actions: list[Action]) -> list[OpenJob]:
+    """The jobs whose end could let more work start, or that a run should see through."""
+    names = {name for action in actions for name in (action.name, *action.previous_actions)}
+    jobs: dict[OpenJob, None] = {}
+    for holders in map(state.holders, names):
+        for directory in state.names_of(state.index.rows_of(holders) & state.scope):
+            jobs[holders[directory]] = None
+    # A job that has finished a directory can still turn out to have failed there.
+    for job in state.activity.live_jobs:
+        may_matter = job.here and job.result.action in names and job not in jobs
+        if may_matter and state.index.rows_of(job.result.directories) & state.scope:
+            jobs[job] = None
+    return list(jobs)
+
+
+def _dead_end(jobs: list[OpenJob], scheduler: str) -> str | None:
+    """Why waiting is of no use, if each job can never start or waits for another."""
+    dead = [job.state for job in jobs if job.state and job.state.will_never_start]
+    behind = sum(job.state is not None and job.state.waits_for_a_job for job in jobs)
+    if not dead or len(dead) + behind < len(jobs):
+        return None
+    return (
+        f"{scheduler} will never start {counted(len(dead), 'job')}, such as {dead[0].id} "
+        f"({dead[0].reason}). Mend the cause, then `rowpy cancel` and run again."
+    )

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 NAMES = ("slurm", "bash")
 
 
-def scheduler_named(name: str, cluster: Cluster, workflow: Workflow, ledger: Ledger) -> "Scheduler":
-    """Local jobs can be live beside a cluster's, so `name` need not be that of its scheduler."""
+def scheduler_named(cluster: Cluster, workflow: Workflow, ledger: Ledger, name: str) -> "Scheduler":
+    """`name` may differ from the cluster's scheduler, as local jobs can run beside its jobs."""
     if name == "slurm":
         from rowpy.schedulers.slurm import SlurmScheduler
 

@@ -1,4 +1,4 @@
-"""Runs one of Slurm's commands, with a time limit."""
+"""Runs an outside program, such as sbatch, with a time limit."""
 
 import os
 import subprocess
@@ -62,20 +62,16 @@ def call(
 
 
 def call_with_input(
-    command: list[str],
-    environment: Mapping[str, str],
-    seconds: float,
-    text: str,
-    folder: str | None = None,
+    command: list[str], variables: dict[str, str], seconds: float, text: str, cwd: str | None = None
 ) -> Reply:
-    """Through a pipe, it would act on half of the text if rowpy were killed while writing."""
+    """The text goes by a file: a pipe would deliver half of it if rowpy were killed meanwhile."""
     import tempfile
 
     try:
         with tempfile.TemporaryFile() as file:
             file.write(os.fsencode(text))
             file.seek(0)
-            return call(command, environment, seconds, file, folder)
+            return call(command, variables, seconds, file, cwd)
     except OSError as error:
         return Reply(NOT_RUN, "", f"The script cannot be written in TMPDIR: {error.strerror}.")
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from msgspec import Struct
-
 from rowpy.config.actions import Action
 from rowpy.ledger.entries import JobResult
 from rowpy.ledger.lock import Lock
@@ -21,15 +19,11 @@ from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_state
 
 
-class Claim(Struct):
-    lock: Lock
-    state: State
-    jobs: list[Job]
-    dropped: int
-
-
 @contextmanager
-def claim(context: Context, plan: Plan, all_or_none: bool) -> Iterator[Claim]:
+def claim(
+    context: Context, plan: Plan, all_or_none: bool
+) -> Iterator[tuple[Lock, State, list[Job]]]:
+    """Yield the lock, the state as it is under the lock, and the jobs that have not changed."""
     actions = list(dict.fromkeys(kind.action for kind in plan.kinds))
     scope = Scope(list({name for job in plan.jobs for name in job.directories}))
     # With --cached, this mends the stored index, which would else give the same stale plan again.
@@ -49,7 +43,7 @@ def claim(context: Context, plan: Plan, all_or_none: bool) -> Iterator[Claim]:
         _void_replaced_jobs(context, jobs, now)
         with writing():
             install_runtime(context.workflow.state_folder)
-        yield Claim(lock, now, jobs, dropped)
+        yield lock, now, jobs
 
 
 def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Action]) -> list[Job]:
@@ -72,7 +66,7 @@ def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Acti
 
 
 def _void_replaced_jobs(context: Context, jobs: list[Job], now: State) -> None:
-    """An ended job can come back: a user may requeue it, or the queue may have hidden it."""
+    """Void the ended jobs on these directories: one that is requeued must not redo the work."""
     claimed: dict[str, set[str]] = {}
     for job in jobs:
         claimed.setdefault(job.kind.action.name, set()).update(job.directories)
@@ -89,7 +83,7 @@ def _directories(jobs: list[Job]) -> set[str]:
 
 
 def _worked_on_since(context: Context, then: State, now: State) -> dict[str, set[str]]:
-    """A job that came and went since the plan was made may have left no trace in the status."""
+    """By action, the directories submitted since the plan. A short job may leave no other trace."""
     ended = context.ledger.history.between(then.activity.generation, now.activity.generation)
     found: dict[str, set[str]] = {}
     for entry in (*ended, *(job.result for job in now.activity.jobs)):

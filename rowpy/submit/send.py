@@ -5,17 +5,16 @@ from bisect import bisect_left
 from contextlib import suppress
 from functools import cache
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from rowpy.config.actions import Action
 from rowpy.ledger.entries import Submission, new_token
 from rowpy.ledger.lock import Lock
 from rowpy.planning.batches import Batch
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.orders import Answer
+from rowpy.schedulers.base import Answer
 from rowpy.submit.claim import claim
 from rowpy.submit.orders import Orders
-from rowpy.submit.receipt import Receipt
 from rowpy.support.errors import LedgerError, SchedulerError
 from rowpy.support.text import counted
 from rowpy.tracking import recover
@@ -23,6 +22,22 @@ from rowpy.tracking.context import Context
 
 SEARCH_PAUSES = (1, 2)
 """Seconds between the looks for a job whose submission got no clear answer."""
+
+
+class SubmittedJob(Struct, frozen=True):
+    id: str
+    action: str
+    directories: list[str]
+
+
+class Receipt(Struct):
+    jobs: list[SubmittedJob] = field(default_factory=list)
+    dropped: int = 0
+    """Jobs that changed, or that another process submitted, after the plan was made."""
+    remaining: int = 0
+    """Jobs for which the site's queue had no room."""
+    limit: str | None = None
+    """The name of the site's limit on queued jobs, if `remaining` is not 0."""
 
 
 class OutcomeError(SchedulerError):
@@ -34,12 +49,12 @@ def send(
 ) -> None:
     """`receipt` is filled as jobs are accepted, so it is right after an error too."""
     orders.sender.check(plan)
-    with claim(context, plan, all_or_none) as claimed:
-        receipt.dropped = claimed.dropped
+    with claim(context, plan, all_or_none) as (lock, state, jobs):
+        receipt.dropped = len(plan.jobs) - len(jobs)
         if tokens := {name for name in context.ledger.voids() if "." not in name}:
             context.scheduler.tracker.cancel_void(tokens)
-        sending = _Sending(context, orders, claimed.lock, receipt)
-        for batch in orders.batches(claimed.jobs, claimed.state):
+        sending = _Sending(context, orders, lock, receipt)
+        for batch in orders.batches(jobs, state):
             try:
                 sending.send_what_fits(batch)
             except KeyboardInterrupt:
@@ -47,9 +62,9 @@ def send(
                     context.feedback.warn("Some jobs may be queued. It is safe to submit again.")
                 raise
             done = len(receipt.jobs) + receipt.remaining
-            context.feedback.progress("Submitting", done, len(claimed.jobs))
+            context.feedback.progress("Submitting", done, len(jobs))
         receipt.remaining += orders.orphans
-        context.feedback.progress("Submitting", len(claimed.jobs), len(claimed.jobs))
+        context.feedback.progress("Submitting", len(jobs), len(jobs))
 
 
 class _Sending:
@@ -84,15 +99,15 @@ class _Sending:
                 with suppress(OSError):
                     ledger.discard(intent.token)
             raise
-        self._lock.confirm()  # whoever took the lock over has settled the intent
+        self._lock.confirm()  # if the lock was lost, its new holder deals with this submission
         if answer.limit:
             ledger.discard(intent.token)
             self._receipt.limit = answer.limit
             return False
         submission = intent if intent.job else self._confirmed(intent, answer)
         self._orders.accepted(submission)
-        for index in submission.tasks:
-            self._receipt.add(submission, index)
+        for index, names in submission.tasks.items():
+            self._receipt.jobs.append(SubmittedJob(submission.job_id(index), intent.action, names))
         self._orders.sender.accepted(script, submission)
         return True
 
@@ -144,7 +159,7 @@ class _Sending:
         return f"\nBefore that, {self._title} took {counted(count, 'job')}." if count else ""
 
     def _room_for(self, batch: Batch) -> int:
-        """An array is refused whole. Trial submissions find the room under any kind of cap."""
+        """How many of the jobs fit. An array is refused whole, so search with trial submissions."""
 
         def refused(count: int) -> bool:
             script = self._orders.script(batch.first(count), new_token(), dry_run=True)

@@ -19,6 +19,13 @@ def read(path: str, limit: int | None = None, dir_fd: int | None = None) -> byte
         os.close(fd)
 
 
+def read_if_present(path: str) -> bytes | None:
+    try:
+        return read(path)
+    except FileNotFoundError:
+        return None
+
+
 def tail(path: str, size: int = 65536) -> str:
     """The end of a log as text; empty if it cannot be read."""
     try:
@@ -84,7 +91,7 @@ def remove_drafts(folder: str) -> None:
 
 
 def forget_listing(folder: str) -> None:
-    """A network file system may show an old listing, until this machine changes the folder."""
+    """Touch the folder, because a network file system may show an old listing until then."""
     with suppress(OSError):
         open(draft := f"{folder}/.{os.urandom(6).hex()}.tmp", "x").close()
         os.unlink(draft)

@@ -1,8 +1,9 @@
 """What every operation on a project works with."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from rowpy.ledger.store import Ledger
 from rowpy.schedulers import scheduler_named
 from rowpy.support.errors import ConfigError, LedgerError
 from rowpy.support.feedback import Feedback
-from rowpy.support.text import did_you_mean
+from rowpy.support.text import did_you_mean, matches
 
 if TYPE_CHECKING:
     from rowpy.ledger.lock import Lock
@@ -38,7 +39,12 @@ class Settings(Struct):
 
     @property
     def is_cached(self) -> bool:
-        return flag_variable("ROW_CACHED") if self.cached is None else self.cached
+        if self.cached is not None:
+            return self.cached
+        value = os.environ.get("ROW_CACHED", "").strip().lower()
+        if value not in _TRUE + _FALSE:
+            raise ConfigError("The variable ROW_CACHED must be true or false.")
+        return value in _TRUE
 
 
 class Context:
@@ -50,25 +56,20 @@ class Context:
         self.io_threads = settings.io_threads or _io_threads_variable()
         self.feedback = feedback
         self.ledger = Ledger(self.workflow.state_folder)
-        self._schedulers: dict[str, Scheduler] = {}
+        make = partial(scheduler_named, self.cluster, self.workflow, self.ledger)
+        self.scheduler_named: Callable[[str], Scheduler] = cache(make)
         feedback.detail(f"Project {self.workflow.root}, cluster '{self.cluster.name}'.")
 
     def actions(self, pattern: str | None) -> list[Action]:
-        found = self.workflow.matching(pattern)
+        found = [a for a in self.workflow.actions if pattern is None or matches(pattern, a.name)]
         if pattern is not None and not found:
-            self.feedback.warn(
-                f"No action matches '{pattern}'.{did_you_mean(pattern, self.workflow.depths)}"
-            )
+            hint = did_you_mean(pattern, self.workflow.depths)
+            self.feedback.warn(f"No action matches '{pattern}'.{hint}")
         return found
 
     @property
     def scheduler(self) -> "Scheduler":
         return self.scheduler_named(self.cluster.scheduler)
-
-    def scheduler_named(self, name: str) -> "Scheduler":
-        if name not in self._schedulers:
-            self._schedulers[name] = scheduler_named(name, self.cluster, self.workflow, self.ledger)
-        return self._schedulers[name]
 
     @contextmanager
     def locked(self) -> Iterator["Lock"]:
@@ -91,7 +92,7 @@ class Context:
 
     @contextmanager
     def locked_if_free(self, held: "Lock | None") -> Iterator["Lock | None"]:
-        """For housekeeping, which never waits and is skipped in a read-only project."""
+        """Yield `held`, or the lock if it is free, or None. Housekeeping must not wait or fail."""
         from rowpy.ledger.lock import Lock
 
         lock, acquired = Lock(self.ledger.lock_folder), False
@@ -104,13 +105,6 @@ class Context:
         finally:
             if acquired:
                 lock.release()
-
-
-def flag_variable(name: str) -> bool:
-    value = os.environ.get(name, "").strip().lower()
-    if value not in _TRUE + _FALSE:
-        raise ConfigError(f"The variable {name} must be true or false.")
-    return value in _TRUE
 
 
 def _io_threads_variable() -> int:

@@ -33,7 +33,7 @@ class Capacity:
         return self._slots > 0 and self._cores > self._others.cores
 
     def leave_room_for(self, others: list[Share]) -> None:
-        """What the jobs hold that another rowpy started. It replaces the last such list."""
+        """Set aside what other rowpy processes' jobs hold, in place of the last such list."""
         self._others = Share(
             sum(share.cores for share in others),
             sum(share.memory_mb for share in others),
@@ -96,9 +96,8 @@ def _memory_mb(request: Request) -> int:
 
 def _require_enough(kind: JobKind, unit: str, wanted: int, available: int) -> None:
     if wanted > available:
-        raise _impossible(
-            kind, f"a job needs {wanted:,} {unit}, and {available:,} can be used here"
-        )
+        reason = f"a job needs {wanted:,} {unit}, and {available:,} can be used here"
+        raise _impossible(kind, reason)
 
 
 def _impossible(kind: JobKind, reason: str) -> PlanError:

@@ -17,14 +17,13 @@ from rowpy.planning.jobs import Job
 from rowpy.planning.launch import command_line
 from rowpy.planning.plan import Plan
 from rowpy.planning.totals import processes_per_directory
-from rowpy.schedulers.base import Sender
+from rowpy.schedulers.base import Answer, Order, Script, Sender
 from rowpy.schedulers.local import admission
 from rowpy.schedulers.local.machine import Machine, this_machine
 from rowpy.schedulers.local.reservations import Reservations
 from rowpy.schedulers.local.shells import Shell, Shells
 from rowpy.schedulers.local.tracker import log_path
 from rowpy.schedulers.logs import job_name, log_pattern
-from rowpy.schedulers.orders import Answer, Order, Script
 from rowpy.support import files
 from rowpy.support.errors import Error, JobError
 from rowpy.support.feedback import Feedback
@@ -33,9 +32,9 @@ from rowpy.support.text import counted, listing_failures, some
 
 LOG_FOLDER = ".rowpy/logs"
 BUSY_TO_LOOKING = 15
-"""While jobs are waiting, looking for more takes at most one part in so many of the time."""
+"""While jobs wait to start, pause this many times as long as reading the project takes."""
 QUIET_LOOK_SECONDS = 1
-"""How often to look while no job ends. A job of several directories frees them one by one."""
+"""How often to read the project while no job ends: a job completes directories one by one."""
 
 
 class _Task(Struct, frozen=True, eq=False):
@@ -59,7 +58,7 @@ class LocalSender(Sender):
         self._shells = Shells[_Task](plan.workflow.root)
         self._unstarted: dict[Job, _Task] = {}
         self._waiting: dict[tuple[int, Request], deque[_Task]] = {}
-        """By step and size."""
+        """Jobs that have not started, by their action's depth in the workflow and their request."""
         self._shares: dict[_Task, admission.Share] = {}
         self._broken: _Task | None = None
         """A job whose shell ended before it could write a record."""
@@ -116,10 +115,7 @@ class LocalSender(Sender):
         return Answer(submission.job)
 
     def run_in_turn(self, jobs: Iterable[Job]) -> None:
-        tasks, options = (
-            [self._unstarted[j] for j in jobs if j in self._unstarted],
-            self._plan.options,
-        )
+        tasks = [self._unstarted[job] for job in jobs if job in self._unstarted]
         shells, failed = map(self._open_alone, tasks), dict[str, str]()
         shell = next(shells, None)
         for number, task in enumerate(tasks, 1):
@@ -136,7 +132,7 @@ class LocalSender(Sender):
                 pass
             if codes[0]:
                 failed[what] = action
-                if not (options.keep_going or options.chain):
+                if not (self._plan.options.keep_going or self._plan.options.chain):
                     break
         if failed:
             rest = f" {counted(len(self._unstarted), 'job')} did not start." * bool(self._unstarted)
@@ -165,7 +161,7 @@ class LocalSender(Sender):
         try:
             self._shells.close()
         finally:
-            # A notebook's process lives on, so its death would not release these.
+            # Release them now: in a notebook this process lives on, so they would never expire.
             with suppress(Error, OSError):
                 self._reservations.remove_all()
                 unrun = [*self._unstarted.values(), *filter(None, [self._broken])]
@@ -175,19 +171,17 @@ class LocalSender(Sender):
 
     def _start_what_fits(self) -> None:
         # Later steps come first, so that a directory's work is finished before more is begun.
-        for size in sorted(self._waiting, key=lambda size: -size[0]):
-            tasks = self._waiting[size]
-            while tasks and (
-                share := self._reservations.take(tasks[0].key, size[1], self._capacity)
-            ):
+        for step, request in sorted(self._waiting, key=lambda size: -size[0]):
+            tasks, capacity = self._waiting[step, request], self._capacity
+            while tasks and (share := self._reservations.take(tasks[0].key, request, capacity)):
                 self._shares[task := tasks.popleft()] = share
                 variables = admission.variables(self._machine, task.job.kind, share.gpus)
                 self._start(task, self._open(task, variables))
             if not tasks:
-                del self._waiting[size]
+                del self._waiting[step, request]
 
     def _open_alone(self, task: _Task) -> Shell:
-        """The job has the machine to itself. A packed one shares out the GPUs listed here."""
+        """Open a job that runs alone. With group.parallel, it is told of every GPU to share out."""
         kind = task.job.kind
         if not kind.action.group.parallel:
             return self._open(task, {})

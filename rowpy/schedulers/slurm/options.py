@@ -14,7 +14,7 @@ CHECKPOINT_NOTICE = "USR1"
 
 
 def resource_directives(cluster: Cluster, kind: JobKind) -> Directives:
-    """In order, so that the cluster's options and then the user's override rowpy's."""
+    """The order matters: the cluster's options override rowpy's, and the user's override both."""
     action, placement, lines = kind.action, kind.placement, Directives()
     totals, first, own = placement.totals, placement.chosen[0], action.options_on(cluster.name)
     if cluster.partition_option:
@@ -27,7 +27,7 @@ def resource_directives(cluster: Cluster, kind: JobKind) -> Directives:
         lines.add("cpus-per-task", totals.threads)
     _add_gpus(lines, cluster, kind)
     gres = lines.options.get("gres")
-    _add_nodes(lines, cluster, kind)
+    _add_nodes(lines, kind)
     _add_memory(lines, cluster, kind)
     lines.add("time", totals.minutes)
     if first.qos:
@@ -59,11 +59,11 @@ def _add_gpus(lines: Directives, cluster: Cluster, kind: JobKind) -> None:
         lines.add("ntasks-per-node", layout.processes_per_node)
 
 
-def _add_nodes(lines: Directives, cluster: Cluster, kind: JobKind) -> None:
-    nodes, wish = node_range(cluster, kind.action, kind.placement), kind.action.needs.placement
+def _add_nodes(lines: Directives, kind: JobKind) -> None:
+    nodes, wish = node_range(kind.placement), kind.action.needs.placement
     if nodes:
         lines.add("nodes", nodes[0] if nodes[0] == nodes[1] else f"{nodes[0]}-{nodes[1]}")
-    # It also evens out the processes on a fixed number of nodes. One-node partitions refuse it.
+    # --spread-job also evens out a fixed number of nodes. One-node partitions refuse it.
     if nodes and wish == "spread" and all(p.maximum_nodes != 1 for p in kind.placement.chosen):
         lines.add("spread-job")
     elif nodes[0] != nodes[1] if nodes else wish == "pack":

@@ -1,8 +1,7 @@
-"""The questions put to Slurm, and parsers for its answers."""
+"""The formats that rowpy asks Slurm for, and parsers for its answers and its log messages."""
 
 import re
 from functools import lru_cache
-from typing import Literal
 
 from msgspec import Struct
 
@@ -24,6 +23,12 @@ _TRANSPORT = re.compile(
     r"(?i)timed out|socket|connect|contact|zero bytes|unexpected|receive|protocol"
 )
 _SIZES = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+_MEMORY = re.compile(r"(?i)exceeded (job )?memory limit|oom[-_]kill event|out of memory")
+_DUE_TO: dict[str, Result] = {
+    "TIME LIMIT": "time limit",
+    "PREEMPTION": "preempted",
+    "NODE": "node failure",
+}
 ENDINGS: dict[str, Result] = {
     "COMPLETED": "succeeded",
     "FAILED": "exit code",
@@ -35,9 +40,9 @@ ENDINGS: dict[str, Result] = {
     "PREEMPTED": "preempted",
     "OUT_OF_MEMORY": "out of memory",
 }
-"""A state that is not here counts as live."""
+"""The result for each of Slurm's final states. Any other state counts as live."""
 _NEVER_STARTS = re.compile(r"DependencyNeverSatisfied|PartitionTimeLimit|\w+Max\w+PerJob\w*")
-"""By default Slurm accepts such a job, and leaves it pending until someone steps in."""
+"""Pending reasons that never clear: Slurm accepts such a job, and leaves it in the queue."""
 
 
 class QueueEntry(Struct, frozen=True):
@@ -62,12 +67,10 @@ class QueueEntry(Struct, frozen=True):
 
     def as_state(self, job_id: str) -> JobState:
         pending, ending = self.state == "PENDING", ENDINGS.get(self.state)
-        started: Literal["ending", "running"] = (
-            "ending" if self.state == "COMPLETING" else "running"
-        )
+        is_ending = self.state == "COMPLETING"
         return JobState(
             job_id,
-            "ended" if ending else "pending" if pending else started,
+            "ended" if ending else "pending" if pending else "ending" if is_ending else "running",
             self.state,
             ending,
             launched=self.state != "BOOT_FAIL",
@@ -115,7 +118,7 @@ def parse_queue(out: str) -> list[QueueEntry]:
         raise SchedulerError(f"squeue gave an answer that rowpy cannot read: {out[:200]!r}")
     return [
         QueueEntry(
-            job, _whole(index), state, name, reason, _seconds(used), _whole(end), folder, comment
+            job, _whole(index), state, name, reason, seconds_in(used), _whole(end), folder, comment
         )
         for job, index, state, used, end, reason, name, folder, comment, *_ in rows
         if job.isdecimal()
@@ -142,7 +145,7 @@ def parse_accounting(out: str) -> list[Usage]:
 
 
 def parse_settings(out: str) -> dict[str, str]:
-    """`scontrol show config`."""
+    """Parse the output of `scontrol show config`."""
     pairs = (line.partition("=") for line in out.splitlines())
     return {key.strip(): value.strip() for key, equals, value in pairs if equals}
 
@@ -151,6 +154,25 @@ def parse_estimate(err: str) -> int | None:
     """The start time that `sbatch --test-only` logs."""
     found = re.search(rf"to start at ({_NUMBER})\b(?!-)", err)
     return int(found[1]) if found else None
+
+
+def cause_in(log: str, unique_id: str) -> Result | None:
+    """Why Slurm stopped the job. Logs are shared and appended to, so only its last run counts."""
+    own = re.compile(rf"(?:JOB|STEP|Job|Step|StepId=) ?{re.escape(unique_id)}\b")
+    cause: Result | None = None
+    for line in log.splitlines():
+        if "error:" not in line or not own.search(line):
+            continue
+        if _MEMORY.search(line):
+            cause = "out of memory"
+        elif "DUE TO JOB REQUEUE" in line:
+            cause = None
+        elif "CANCELLED AT" in line:
+            stated = next((c for text, c in _DUE_TO.items() if f"DUE TO {text}" in line), None)
+            # Slurm also says this of a job killed for memory, and of a single step.
+            if stated or (cause != "out of memory" and "*** JOB" in line):
+                cause = stated or "cancelled"
+    return cause
 
 
 @lru_cache(maxsize=1024)  # thousands of jobs have used the same time
@@ -165,13 +187,13 @@ def clock(text: str) -> float | None:
     return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
+def seconds_in(text: str) -> int:
+    return int(clock(text) or 0)
+
+
 def size_in_bytes(text: str) -> int | None:
     found = re.fullmatch(rf"({_NUMBER}(?:\.[0-9]+)?)([KMGT]?)", text)
     return round(float(found[1]) * _SIZES[found[2]]) if found else None
-
-
-def _seconds(text: str) -> int:
-    return int(clock(text) or 0)
 
 
 def _whole(text: str) -> int | None:

@@ -13,10 +13,9 @@ from rowpy.planning.batches import Batch
 from rowpy.planning.jobs import Job
 from rowpy.planning.launch import command_line
 from rowpy.planning.plan import Plan
-from rowpy.schedulers.base import Sender
+from rowpy.schedulers.base import Answer, Order, Script, Sender
 from rowpy.schedulers.calls import NOT_RUN, QUERY_SECONDS, SUBMIT_SECONDS, Reply, time_limit
 from rowpy.schedulers.logs import log_folders, log_pattern
-from rowpy.schedulers.orders import Answer, Order, Script
 from rowpy.schedulers.slurm import arrays, environment, replies, review, steps
 from rowpy.schedulers.slurm.client import Slurm
 from rowpy.schedulers.slurm.directives import Directives, directive
@@ -27,7 +26,7 @@ from rowpy.support.quoting import quote
 LARGEST_INLINE_TABLE = 1024 * 1024
 """A quarter of the largest script that Slurm takes by default."""
 MOST_INLINE_TASKS = 2
-"""More would bury the command."""
+"""With more jobs, the table of directories goes in its own file, to keep the script readable."""
 
 
 class SlurmSender(Sender):
@@ -46,12 +45,8 @@ class SlurmSender(Sender):
         given, resources = users_options(cluster, action), resource_directives(cluster, kind)
         name, vital = arrays.identity(batch, given, submission.token)
         log, leading = log_pattern(batch, cluster.name, name, ""), Directives()
-        for option, value in {
-            "job-name": "",
-            "output": log,
-            **vital,
-            "open-mode": "append",
-        }.items():
+        first = {"job-name": "", "output": log, **vital, "open-mode": "append"}
+        for option, value in first.items():
             leading.add(option, value)
         workdir = given.get("chdir", "")  # Slurm looks for the logs from there
         target = given.get("clusters") or environment.default_target()
@@ -76,25 +71,13 @@ class SlurmSender(Sender):
             "checkpoint": action.checkpoint and action.checkpoint.signal_name,
             "relay": steps.users_signal(cluster, action),
         }
-        command = command_line(
-            action,
-            kind.launchers,
-            kind.totals,
-            self._options.chain,
-            partial(steps.srun_options, kind),
-        )
-        return Order(
-            batch,
-            submission,
-            dry_run,
-            command,
-            settings,
-            leading.lines,
-            resources.lines,
-            [directive(option, value) for option, value in vital.items() if option in given],
-            leading.options | resources.options | vital,
-            [f"--{option}={value}" for option, value in vital.items()],
-        )
+        for_srun = partial(steps.srun_options, kind)
+        command = command_line(action, kind.launchers, kind.totals, self._options.chain, for_srun)
+        trailing = [directive(option, value) for option, value in vital.items() if option in given]
+        lines = (leading.lines, resources.lines, trailing)
+        options = leading.options | resources.options | vital
+        arguments = [f"--{option}={value}" for option, value in vital.items()]
+        return Order(batch, submission, dry_run, command, settings, *lines, options, arguments)
 
     def shown(self, script: Script) -> Iterator[str]:
         text, table = _texts(script)
@@ -125,10 +108,8 @@ class SlurmSender(Sender):
         options = script.header.options
         err, out = (environment.without_values(text, options) for text in (reply.err, reply.out))
         if reply.code == 0 and (found := replies.parse_job_id(reply.out)):
-            target = (
-                self._slurm.remote(found[1]) if found[1] else script.order.submission.slurm_cluster
-            )
-            return Answer(found[0], target, said=err)
+            (job, named), planned = found, script.order.submission.slurm_cluster
+            return Answer(job, self._slurm.remote(named) if named else planned, said=err)
         refused = reply.code == NOT_RUN or bool(reply.code and replies.is_plain_refusal(reply.err))
         return Answer(refused=refused, said=err or out.strip()[-500:] or f"exit code {reply.code}")
 

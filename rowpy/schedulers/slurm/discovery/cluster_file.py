@@ -1,4 +1,4 @@
-"""The text of a discovered cluster's file, and where it is saved."""
+"""Writes the text of a cluster file from what Slurm says of itself."""
 
 import re
 from datetime import date
@@ -6,7 +6,7 @@ from datetime import date
 from msgspec import structs
 
 from rowpy.config import toml_file
-from rowpy.config.clusters import Cluster, ClustersFile, Identify, Partition
+from rowpy.config.clusters import Cluster, ClustersFile, Identify
 from rowpy.config.export import to_data, to_toml
 from rowpy.config.sites import full_host_name, slurm_name
 from rowpy.schedulers.slurm.client import Slurm
@@ -35,7 +35,7 @@ def describe_cluster(slurm: Slurm, name: str | None) -> tuple[Cluster, str]:
             "write the cluster's file by hand."
         )
     text = _head(slurm, name, is_priced=any(partition.weights for partition in partitions))
-    text += _partitions(partitions, settings)
+    text += _partitions([structs.replace(each, settings=settings) for each in partitions])
     # A file that does not load would stop every later command.
     place = "The discovered cluster"
     [cluster] = toml_file.convert(toml_file.parse(text, place), ClustersFile, place).cluster
@@ -79,24 +79,25 @@ def _identify(cluster_name: str) -> Identify:
     return Identify(by_hostname=re.sub(r"^([^.]*?[^.0-9])[0-9]+(?=\.|$)", r"\1*", host))
 
 
-def _partitions(partitions: list[LivePartition], settings: dict[str, str]) -> str:
+def _partitions(partitions: list[LivePartition]) -> str:
     has_cpu_nodes = any(
         not kind.gpus
         for partition in partitions
-        if not why_manual(partition, partitions, settings)
+        if not why_manual(partition, partitions)
         for kind in partition.nodes.values()
     )
     text = ""
-    for partition in in_order(partitions, settings):
-        manual = why_manual(partition, partitions, settings)
+    for partition in in_order(partitions):
+        manual = why_manual(partition, partitions)
         text += "\n" + _comment(_title(partition, manual))
         blocks = []
-        for node_set in node_sets_of(partition.nodes, gives_whole_nodes(partition, settings)):
-            entry = entry_of(partition, node_set, settings, bool(manual))
+        for node_set in node_sets_of(partition.nodes, gives_whole_nodes(partition)):
+            entry = entry_of(partition, node_set, bool(manual))
             if not has_cpu_nodes:  # CPU jobs have nowhere else to go
                 entry = structs.replace(entry, minimum_gpus_per_job=None)
             if (entry.minimum_nodes or 0) <= (entry.maximum_nodes or 0):
-                blocks.append(_block(heading_of(partition, node_set), entry))
+                heading = _comment(heading_of(partition, node_set))
+                blocks.append(f"{heading}[[cluster.partition]]\n{to_toml(to_data(entry))}")
         text += "\n".join(blocks)
     return text
 
@@ -110,10 +111,6 @@ def _title(partition: LivePartition, manual: str | None) -> str:
     if (allowed := partition.fields.get("AllowQos", "ALL")) != "ALL":
         notes.append(f"needs one of these as its QOS: {allowed}")
     return f"--- {partition.name}" + (f": {'; '.join(notes)}" if notes else "") + " ---"
-
-
-def _block(heading: str, entry: Partition) -> str:
-    return f"{_comment(heading)}[[cluster.partition]]\n{to_toml(to_data(entry))}"
 
 
 def _comment(*lines: str) -> str:

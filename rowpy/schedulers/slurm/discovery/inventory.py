@@ -5,8 +5,6 @@ from collections import Counter
 
 from msgspec import Struct
 
-from rowpy.schedulers.slurm.replies import clock
-
 _GPU_RESOURCE = re.compile(r"gpu(?::(?!no_consume)([^:]+))?(?::no_consume)?:([0-9]{1,6})")
 _WEIGHT = re.compile(r"([^=]+)=([0-9]*\.?[0-9]+(?:e[-+]?[0-9]{1,2})?)([kmgtp]?)")
 _UNITS_IN_A_GB = {"k": 1024**2, "": 1024, "m": 1024, "g": 1, "t": 1 / 1024, "p": 1 / 1024**2}
@@ -15,7 +13,7 @@ _UNITS_IN_A_GB = {"k": 1024**2, "": 1024, "m": 1024, "g": 1, "t": 1 / 1024, "p":
 class NodeKind(Struct, frozen=True):
     cpus: int
     memory_mb: int
-    """What jobs can have of it; 0 if Slurm does not say."""
+    """The memory that jobs can have; 0 if Slurm does not say."""
     architecture: str | None
     features: frozenset[str]
     gpus: tuple[tuple[str, int], ...]
@@ -23,26 +21,24 @@ class NodeKind(Struct, frozen=True):
     threads_per_core: int
     cores_per_socket: int
 
-    @property
-    def gpu_count(self) -> int:
-        return sum(count for _, count in self.gpus)
-
 
 class LivePartition(Struct, frozen=True):
     name: str
     fields: dict[str, str]
     nodes: dict[str, NodeKind]
+    settings: dict[str, str] = {}
+    """The cluster's configuration, which holds wherever `fields` are silent."""
 
     def number(self, key: str) -> int | None:
         return whole_number(self.fields.get(key, ""))
 
+    def joined(self, key: str) -> str:
+        """The partition's list and then the cluster's, as one comma-separated list."""
+        return f"{self.fields.get(key, '')},{self.settings.get(key, '')}"
+
     @property
     def is_default(self) -> bool:
         return self.fields.get("Default") == "YES"
-
-    @property
-    def seconds(self) -> int | None:
-        return int(clock(self.fields.get("MaxTime", "")) or 0) or None
 
     @property
     def weights(self) -> dict[str, float]:
@@ -56,7 +52,7 @@ class LivePartition(Struct, frozen=True):
 
 
 def parse_inventory(partitions: str, nodes: str) -> list[LivePartition]:
-    """The one-line forms of `scontrol show partition` and `scontrol show node`."""
+    """Parse the one-line forms of `scontrol show partition` and `scontrol show node`."""
     members: dict[str, dict[str, NodeKind]] = {}
     for fields in _records(nodes, "NodeName"):
         kind = _kind_of(fields)
