@@ -1,13 +1,12 @@
 """What rowpy/schedulers/base.py promises. Every assertion holds on both schedulers."""
 
 import pytest
-from rowpy.submit.receipt import Receipt
 
 from rowpy.ledger.entries import new_token
 from rowpy.planning.plan import PlanOptions
 from rowpy.submit.orders import Orders
 from rowpy.submit.propose import propose
-from rowpy.submit.send import send
+from rowpy.submit.send import Receipt, send
 from rowpy.support.feedback import Feedback
 from rowpy.tracking.context import Context, Settings
 from rowpy.tracking.reading import Scope, read_jobs
