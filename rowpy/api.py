@@ -3,6 +3,7 @@
 from rowpy.plan import Plan
 from rowpy.project import Project
 from rowpy.reports.directories import Directory
+from rowpy.reports.history import Attempt
 from rowpy.reports.jobs import LiveJob
 from rowpy.reports.plans import PlannedJob
 from rowpy.reports.status import ActionStatus
@@ -23,6 +24,7 @@ from rowpy.support.errors import (
 __all__ = [
     "ActionStatus",
     "ActionUsage",
+    "Attempt",
     "ConfigError",
     "Directory",
     "Error",

@@ -31,6 +31,8 @@ class Plan:
         self.warnings = list(plan.warnings)
         self.left_out = list(plan.left_out)
         """For each submit_whole group that is not whole, and so is not in `jobs`, what it lacks."""
+        self.held = list(plan.held)
+        """For each action, how many stale results are left alone without `update`, and why."""
 
     @cached_property
     def jobs(self) -> list[plans.PlannedJob]:
@@ -68,7 +70,7 @@ class Plan:
             raise StalePlanError(f"The plan was made for the project {root}.")
         orders = Orders(context, self._plan, self._orders.renderer)
         require_possible(context, orders)
-        if confirm():
+        if confirm() or not self._plan.jobs:
             carry_out(context, orders, receipt, all_or_none)
 
     def __repr__(self) -> str:

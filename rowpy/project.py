@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rowpy.reports.directories import Directory, Listing
     from rowpy.reports.explanations import Explanation
     from rowpy.reports.graph import Node
+    from rowpy.reports.history import Attempt
     from rowpy.reports.jobs import LiveJob
     from rowpy.reports.usage import ActionUsage
     from rowpy.run.attempts import RunSummary
@@ -146,7 +147,7 @@ class Project:
         status: str | Iterable[str] | None = None,
         where: Conditions = None,
     ) -> list[Directory]:
-        """With their values. `action` is a name here, and `status` may also be "failed"."""
+        """With their values. `action` is a name here. `status` may also be "failed" or "stale"."""
         listing = self.listing(
             directories, action=action, status=status, where=where, pointers=[""]
         )
@@ -184,6 +185,14 @@ class Project:
 
         return explain(self._context(action), action, directory)
 
+    def history(self, directory: Names, *, action: str | None = None) -> list[Attempt]:
+        """One directory's attempts, and the decisions about their results, oldest first."""
+        from rowpy.reports.history import history_of
+
+        names = scope_of(directory, None).names or ()
+        require(len(names) == 1, "directory", "one directory", directory)
+        return history_of(self._context(action), names[0], action)
+
     def logs(
         self, target: str, *, action: str | None = None, follow: bool = False
     ) -> Iterator[str]:
@@ -212,6 +221,7 @@ class Project:
         arrays: bool = True,
         budget: float | None = None,
         logs: bool = False,
+        update: bool = False,
     ) -> Plan:
         """What `rowpy submit` would send. With `logs`, local jobs write to logs of their own."""
         from rowpy.plan import Plan
@@ -221,6 +231,7 @@ class Project:
         arguments.require_count("n", n, 0)
         arguments.require_amount("budget", budget)
         context, scope = self._context(action), scope_of(directories, where)
+        context.update = update
         options = PlanOptions(chain, keep_going, arrays, logs)
         actions = context.actions(action)
         plan = Plan(context, propose(context, scope, actions, options, n, skip_failed))
@@ -243,7 +254,7 @@ class Project:
         from rowpy.submit.send import Receipt
 
         require(isinstance(plan, Plan), "plan", "what Project.plan() returns", plan)
-        for reason in () if confirm else plan.left_out:
+        for reason in () if confirm else (*plan.left_out, *plan.held):
             self._feedback.warn(f"Left out: {reason}")
         receipt = receipt or Receipt()
         plan._submit(self._context(), confirm or (lambda: True), receipt, all_or_none=not confirm)
@@ -259,6 +270,7 @@ class Project:
         interval: float = 30,
         budget: float | None = None,
         arrays: bool = True,
+        update: bool = False,
         confirm: Callable[[Plan], bool] | None = None,
         watch: Callable[[Callable[[], list[ActionStatus]]], None] | None = None,
     ) -> RunSummary:
@@ -278,6 +290,7 @@ class Project:
         require(is_pause, "interval", f"a number of seconds above 0, up to {DAY}", interval)
         context = self._context(action)
         scope, actions = scope_of(directories, where), context.actions(action)
+        context.update = update
         options = PlanOptions(True, True, arrays, True, side_by_side=True, most_at_once=jobs)
         plan = Plan(context, propose(context, scope, actions, options))
         run = Run(context, scope, plan._orders, budget)
@@ -286,6 +299,33 @@ class Project:
         return run.go(
             interval, lambda now: watch(lambda: statuses(context, now, actions)) if watch else None
         )
+
+    def redo(
+        self,
+        directories: Names = None,
+        *,
+        action: str | None = None,
+        where: Conditions = None,
+        stale: bool = False,
+        confirm: Callable[[], bool] = lambda: True,
+    ) -> int:
+        """Ask for results to be made again by the next run or submit, and return how many."""
+        from rowpy.operations.decide import redo
+
+        return redo(self._context(action), scope_of(directories, where), action, stale, confirm)
+
+    def accept(
+        self,
+        directories: Names = None,
+        *,
+        action: str | None = None,
+        where: Conditions = None,
+        confirm: Callable[[], bool] = lambda: True,
+    ) -> int:
+        """Record results as made from what is there now, and return how many."""
+        from rowpy.operations.decide import accept
+
+        return accept(self._context(action), scope_of(directories, where), action, confirm)
 
     def cancel(
         self,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_FILTERS = ("completed", "submitted", "eligible", "waiting", "failed")
+_FILTERS = ("completed", "submitted", "eligible", "waiting", "failed", "stale")
 _given: dict[str, Any] = {}
 """Global options may stand before or after the command, so every level adds to this."""
 
@@ -115,6 +115,7 @@ no_header = click.option("--no-header", is_flag=True, help="Leave out the table'
 yes = click.option(
     "-y", "--yes", is_flag=True, envvar="ROW_YES", show_envvar=True, help="Do not ask first."
 )
+update = flag("--update", "Also redo the stale results that are held, and all that follows.")
 no_array = click.option("--no-array", is_flag=True, help="Send each job by itself, not in arrays.")
 
 

@@ -1,6 +1,5 @@
 """Shows a plan for approval. The total cost comes last, so that a short terminal keeps it."""
 
-import sys
 import time
 
 from rowpy.cli.tables import Column, table
@@ -25,7 +24,7 @@ def show_plan(plan: Plan, rows: list[PlanRow], checks: list[Check]) -> None:
 def show_warnings(plan: Plan) -> None:
     for warning in plan.warnings:
         terminal.warn(warning)
-    show_left_out(plan.left_out)
+    show_left_out([*plan.held, *plan.left_out])
 
 
 def show_left_out(reasons: list[str]) -> None:
@@ -33,13 +32,6 @@ def show_left_out(reasons: list[str]) -> None:
         terminal.warn(f"Left out: {reason}")
     if more := len(reasons[MOST_REASONS_SHOWN:]):
         terminal.warn(f"Left out: {more:,} more.")
-
-
-def is_approved(yes: bool, question: str) -> bool:
-    if yes or not sys.stdout.isatty() or terminal.confirm(question):
-        return True
-    terminal.tell("Nothing was submitted.")
-    return False
 
 
 def _table(plan: Plan, rows: list[PlanRow]) -> list[str]:

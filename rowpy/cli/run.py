@@ -11,10 +11,10 @@ import click
 
 from rowpy.api import RunSummary
 from rowpy.cli import options
-from rowpy.cli.plan_view import is_approved, show_left_out, show_plan
+from rowpy.cli.plan_view import show_left_out, show_plan
 from rowpy.cli.status_table import status_table
 from rowpy.cli.tables import Column, table
-from rowpy.cli.terminal import can_redraw, terminal, width_of
+from rowpy.cli.terminal import can_redraw, is_approved, terminal, width_of
 from rowpy.plan import Plan
 from rowpy.reports.directories import describe_result
 from rowpy.reports.status import ActionStatus
@@ -37,6 +37,7 @@ Counting = Callable[[], list[ActionStatus]]
     help="How often to ask Slurm; 30 by default.",
 )
 @options.budget("Stop submitting before the jobs could cost more, retries included.")
+@options.update
 @options.no_array
 @options.yes
 def command(no_array: bool, yes: bool, **given: Any) -> int:

@@ -60,6 +60,9 @@ def _columns(listing: Listing, pointers: tuple[str, ...], with_logs: bool) -> li
         columns.append(Column("Status", listing.statuses(), color=STATUS_COLORS))
         columns.append(Column("Job ID", [jobs.get(name, "") for name in names]))
     columns += [Column(pointer, listing.texts(pointer), right=True) for pointer in pointers]
+    if stale := listing.stale_reasons():
+        reasons = ["; ".join(stale.get(name, ())) for name in names]
+        columns.append(Column("Stale because", reasons, color=STATUS_COLORS["stale"]))
     if not marks.keys().isdisjoint(names):
         notes = {
             name: ("failed: " if mark.failed and not with_logs else "")

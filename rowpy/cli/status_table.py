@@ -21,8 +21,7 @@ def status_table(
 
     columns = [Column("Action", [row.name for row in rows]), *map(counts, STATUSES)]
     columns.append(Column("Remaining cost", [_cost(row) for row in rows], True))
-    if any(row.failed for row in rows):
-        columns.append(counts("failed"))
+    columns += (counts(w) for w in ("failed", "stale") if any(getattr(row, w) for row in rows))
     lines = table(columns, header, colored)
     return _with_bars(lines, rows, colored, room) if room and rows else lines
 

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from rowpy.cli import options
-from rowpy.cli.plan_view import is_approved, show_plan, show_warnings
-from rowpy.cli.terminal import print_json, print_text, terminal
+from rowpy.cli.plan_view import show_plan, show_warnings
+from rowpy.cli.terminal import is_approved, print_json, print_text, terminal
 from rowpy.plan import Plan, Receipt
 from rowpy.reports.plans import Check
 from rowpy.support.errors import PlanError
@@ -22,6 +22,7 @@ from rowpy.support.text import counted
 @options.flag("--skip-failed", "Leave out the directories that are marked failed.")
 @options.flag("--check", "Ask Slurm whether and when each kind of job would start.")
 @options.budget("Refuse a plan that could cost more, or whose cost is unknown.")
+@options.update
 @options.no_array
 @options.yes
 @options.as_json
@@ -85,6 +86,7 @@ def _print_data(plan: Plan, checks: list[Check], receipt: Receipt) -> None:
         "price_unit": plan.price_unit,
         "warnings": plan.warnings,
         "left_out": plan.left_out,
+        "held": plan.held,
         "checks": checks,
         "submitted": receipt.jobs,
         "dropped": receipt.dropped,

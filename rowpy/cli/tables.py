@@ -14,6 +14,7 @@ STATUS_COLORS = {
     "eligible": "blue",
     "waiting": "cyan",
     "failed": "red",
+    "stale": "magenta",
 }
 
 

@@ -135,3 +135,10 @@ def print_json(data: Any) -> None:
     if sys.stdout.isatty():
         text = msgspec.json.format(text)
     sys.stdout.buffer.write(text.encode() + b"\n")
+
+
+def is_approved(yes: bool, question: str, undone: str = "submitted") -> bool:
+    if yes or not sys.stdout.isatty() or terminal.confirm(question):
+        return True
+    terminal.tell(f"Nothing was {undone}.")
+    return False

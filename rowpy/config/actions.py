@@ -1,9 +1,10 @@
 """The keys of an action."""
 
+import re
 from typing import Annotated, cast
 
 from msgspec import Meta, field
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from rowpy.config.conditions import Condition, split_pointer
 from rowpy.config.durations import HOUR, Delay, Duration, both_readings
@@ -20,7 +21,13 @@ from rowpy.config.fields import (
 
 CHECKPOINT_SIGNALS = ("USR1", "USR2", "TERM", "INT", "HUP", "QUIT", "ALRM", "URG", "XCPU")
 Factor = Annotated[float, Meta(ge=1, le=100)]
+PATH_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _LONGEST_NAME = 200  # bytes; it goes into the name of a log file
+
+
+def plain_path(path: str) -> str:
+    """Without ./ and doubled or trailing slashes."""
+    return "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
 class Processes(Choice, frozen=True):
@@ -164,6 +171,10 @@ class Action(Table, frozen=True):
     command: ShellText = ""
     copy_from: str | None = field(default=None, name="from")
     products: tuple[Name, ...] = ()
+    shared_products: tuple[Name, ...] = ()
+    inputs: tuple[Name, ...] = ()
+    shared_inputs: tuple[Name, ...] = ()
+    uses_values: tuple[str, ...] | None = None
     previous_actions: tuple[str, ...] = ()
     launchers: tuple[str, ...] = ()
     strict: bool = True
@@ -175,28 +186,55 @@ class Action(Table, frozen=True):
     checkpoint: Checkpoint | None = None
 
     def __post_init__(self) -> None:
-        require_single_lines(self, "name", "products")
+        require_single_lines(self, "name", "products", "shared_products", "inputs", "shared_inputs")
         require_no_nul(self, "command")
         if len(self.name.encode()) > _LONGEST_NAME:
             raise ValueError(f"name is longer than the limit of {_LONGEST_NAME} bytes")
-        for product in self.products:
-            steps = product.split("/")
-            if product.startswith("/") or ".." in steps or set(steps) <= {"", "."}:
-                raise ValueError(
-                    f"the product '{product}' is not inside the directory. "
-                    "Write a relative path with no '..'"
-                )
+        for kind, place, paths in [
+            ("product", "directory", self.products),
+            ("input", "directory", self.inputs),
+            ("shared product", "project", self.shared_products),
+        ]:
+            for path in paths:
+                if path[0] == "/" or ".." in path.split("/") or not plain_path(path):
+                    raise ValueError(
+                        f"the {kind} '{path}' is not inside the {place}. "
+                        "Write a relative path with no '..'"
+                    )
+        for pointer in self.uses_values or ():
+            split_pointer(pointer)
+        if self.shared_products:
+            self._run_on_whole_groups()
+
+    def _run_on_whole_groups(self) -> None:
+        if self.products:
+            raise ValueError("give products or shared_products, and make two actions for both")
+        for path in self.shared_products:
+            for word in PATH_PLACEHOLDER.findall(path):
+                if word not in self.split_pointers:
+                    raise ValueError(
+                        f"the shared product '{path}' holds {{{word}}}. A path may only hold the "
+                        "pointers in group.sort_by, with group.split_by_sort_key = true"
+                    )
+        whole = replace(self.group, submit_whole=True, maximum_size=None, parallel=False)
+        force_setattr(self, "group", whole)
 
     def __hash__(self) -> int:
         return hash(self.name)  # the default would fail on submit_options, a dict
 
     @property
     def product_paths(self) -> list[str]:
-        """The products without ./ and doubled or trailing slashes."""
-        return [
-            "/".join(part for part in product.split("/") if part not in ("", "."))
-            for product in self.products
-        ]
+        return list(map(plain_path, self.products))
+
+    @property
+    def all_products(self) -> list[str]:
+        """By these the action is known, whatever its name. A shared product starts with /."""
+        return self.product_paths + [f"/{plain_path(path)}" for path in self.shared_products]
+
+    @property
+    def split_pointers(self) -> tuple[str, ...]:
+        """The parts of a value that all the members of a group have in common."""
+        return self.group.sort_by if self.group.split_by_sort_key else ()
 
     @property
     def pointers(self) -> list[str]:

@@ -24,19 +24,52 @@ class Command(Struct, frozen=True):
 
 def command_of(action: Action) -> Command:
     try:
-        return parse_command(action.command)
+        return parse_command(
+            action.command, action.split_pointers if action.shared_products else None
+        )
     except ValueError as error:
         raise ConfigError(f"workflow.toml: the command of '{action.name}' {error}") from None
 
 
+def pointers_in_command(action: Action) -> tuple[str, ...]:
+    """None if it has a mistake, which is reported if the action turns out to have a job."""
+    try:
+        return command_of(action).pointers
+    except ConfigError:
+        return ()
+
+
+def pointers_used(action: Action) -> list[str]:
+    """The parts of a value that the action's results are made from."""
+    if action.uses_values is None and (members_count(action) or not action.shared_products):
+        return [""]
+    return sorted({*(action.uses_values or ()), *pointers_in_command(action)})
+
+
+def members_count(action: Action) -> bool:
+    """A step that only builds a program is the same, however many directories there are."""
+    if not action.shared_products:
+        return action.group.submit_whole
+    return bool(action.previous_actions or action.inputs or "{directories}" in action.command)
+
+
 @lru_cache(maxsize=256)
-def parse_command(text: str) -> Command:
+def parse_command(text: str, shared_pointers: tuple[str, ...] | None = None) -> Command:
+    """With `shared_pointers`, it makes shared products, and may use those pointers."""
     pieces = split(text, lambda word: _is_reserved(word) or _is_pointer(word))
-    each_directory = _runs_for_each(text, _words(pieces))
+    each_directory = shared_pointers is None and _runs_for_each(text, _words(pieces))
     if not each_directory:  # there is no value, so {} is left to find and xargs
-        pieces = split(text, _is_reserved)
-    pointers = [word for word in _words(pieces) if word not in _NAMES]
-    if pointers and not each_directory:
+        pieces = split(text, lambda word: _is_reserved(word) or word in (shared_pointers or ()))
+    words = _words(pieces)
+    pointers = [word for word in words if word not in _NAMES]
+    if shared_pointers is not None:
+        for word in {*pointers, "directory"}.intersection(words).difference(shared_pointers):
+            raise ValueError(
+                f"holds {{{word}}}, and runs once for a whole group to make shared products. It "
+                "may hold {directories}, and the pointers in group.sort_by if the group has "
+                f"split_by_sort_key. {how_to_keep(word)}"
+            )
+    elif pointers and not each_directory:
         raise ValueError(
             f"holds {{{pointers[0]}}}, which needs {{directory}} to have a value. "
             + how_to_keep(pointers[0])
@@ -47,6 +80,14 @@ def parse_command(text: str) -> Command:
     )
     evaluated = {piece.word for piece in pieces if isinstance(piece, Slot) and piece.evaluated}
     return Command(shell_text, each_directory, tuple(pointers), frozenset(evaluated))
+
+
+def as_written(action: Action, shell_text: str) -> str:
+    """Turn the variables in a line of a script back into placeholders."""
+    words = {f"value_{n}": pointer for n, pointer in enumerate(command_of(action).pointers)}
+    name = rf"({'|'.join(_NAMES)}|value_[0-9]+)(?:\[.\])?"
+    reference = rf"""(')?\$\{{{name}(?:\+"[^"]*")?\}}(?(1)\$?')"""
+    return re.sub(reference, lambda found: f"{{{words.get(found[2], found[2])}}}", shell_text)
 
 
 def _words(pieces: list[str | Slot]) -> list[str]:

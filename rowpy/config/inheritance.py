@@ -54,6 +54,8 @@ def _with_defaults(default: Document, own: Document) -> Document:
     if "needs" in action and "gpus_per_process" not in action.get("resources", {}):
         for key in _GPU_NEEDS.difference(own.get("needs", ())):
             action["needs"].pop(key, None)
+    if action.get("shared_products"):  # the usual hour for each directory would be far too much
+        action["resources"] = {"walltime": {"per_submission": "1h"}} | action.get("resources", {})
     return action
 
 

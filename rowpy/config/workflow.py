@@ -48,6 +48,9 @@ class Workflow(Struct, frozen=True):
     depths: dict[str, int]
     """For each action's name, the length of its longest line of previous actions."""
 
+    followers: dict[str, list[str]]
+    """For each previous action, the names of the actions that name it."""
+
     @property
     def workspace_folder(self) -> str:
         return os.path.join(self.root, self.workspace.path)
@@ -68,6 +71,23 @@ class Workflow(Struct, frozen=True):
         if name in self.by_name:
             return self.by_name[name]
         raise ConfigError(f"No action is named '{name}'.{did_you_mean(name, self.by_name)}")
+
+    def maker_of(self, products: list[str], name: str) -> str | None:
+        """The present name of the action that made these products under that name."""
+
+        def likeness(action: Action) -> tuple[bool, bool, bool]:
+            own = set(action.all_products)
+            return not own.isdisjoint(products), action.name == name, own == set(products)
+
+        best = max(self.actions, key=likeness, default=None)
+        return best.name if best and any(likeness(best)[:2]) else None
+
+    def earlier_steps(self, action: Action) -> list[Action]:
+        """One action for each name that it follows, directly or not."""
+        names = list(dict.fromkeys(action.previous_actions))
+        for name in names:
+            names += (p for p in self.by_name[name][0].previous_actions if p not in names)
+        return [self.by_name[name][0] for name in names]
 
     def in_step_order(self, actions: list[Action]) -> list[Action]:
         """The actions in the file's order, except that none comes before a previous action."""
@@ -108,7 +128,11 @@ def load_workflow(start: str) -> Workflow:
     for action in actions:
         by_name.setdefault(action.name, []).append(action)
     _check(actions, by_name, path)
-    return Workflow(root, workspace, actions, by_name, _depths(actions, path))
+    followers: dict[str, list[str]] = {}
+    for name, (first, *_) in by_name.items():
+        for previous in first.previous_actions:
+            followers.setdefault(previous, []).append(name)
+    return Workflow(root, workspace, actions, by_name, _depths(actions, path), followers)
 
 
 def _check(actions: tuple[Action, ...], by_name: dict[str, list[Action]], path: str) -> None:
@@ -117,7 +141,7 @@ def _check(actions: tuple[Action, ...], by_name: dict[str, list[Action]], path: 
         for key in ("name", "command"):
             if not getattr(action, key).strip():
                 raise ConfigError(f"{place}: the key '{key}' is missing or empty.")
-        for key in ("products", "previous_actions"):
+        for key in ("products", "shared_products", "previous_actions"):
             if getattr(action, key) != getattr(by_name[action.name][0], key):
                 raise ConfigError(
                     f"{place}: actions that share a name must have equal {key}. "

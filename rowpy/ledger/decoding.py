@@ -35,12 +35,17 @@ def decode(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str, line: int
         raise DamageError(path, line, error) from None
 
 
-def decode_document(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str) -> T:
-    """Decode a file that states its format version."""
+def version_of(data: bytes, path: str) -> int:
+    """Raises LedgerError if the file is of a newer format."""
     version = decode(_VERSIONED, data, path).version
     if version > VERSION:
         raise LedgerError(
             f"{path}, line 1: the ledger has format {version}, and this rowpy reads format "
             f"{VERSION}. Upgrade rowpy."
         )
+    return version
+
+
+def decode_document(decoder: "msgspec.json.Decoder[T]", data: bytes, path: str) -> T:
+    version_of(data, path)
     return decode(decoder, data, path)

@@ -1,11 +1,14 @@
 """The ledger's format. Users' stored files must open in every later release."""
 
 import os
+import time
 from typing import Annotated, Final, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
-VERSION: Final = 1
+from rowpy.ledger.origins import Source
+
+VERSION: Final = 2
 
 Result = Literal[
     "succeeded",
@@ -92,6 +95,12 @@ class Submission(Struct, frozen=True, omit_defaults=True):
     command: int = 0
     """The command's checksum, to recognise an action with no products after it is renamed."""
 
+    number: int = 0
+    """Counts the submissions of this copy of the project, for ids that people can type."""
+    shared: dict[int, list[str]] = field(default_factory=dict)
+    """For each array index, the paths of its shared products."""
+    source: Source | None = None
+
     def job_id(self, index: int) -> str:
         base = self.job or "unconfirmed"
         return f"{base}_{index}" if self.array else base
@@ -123,6 +132,11 @@ class JobResult(Struct, frozen=True, omit_defaults=True, tag="job", tag_field="e
     """By directory, the line of the command or setup that failed."""
     unnoted: list[str] | None = None
     """The failed directories where the job left no unfinished note. None means all of them."""
+    number: int = 0
+    host: str = ""
+    shared: list[str] = field(default_factory=list)
+    secondhand: bool = False
+    """It was judged in another copy of the project, or where its queue could not be asked."""
     generation: int = 0
 
     def __post_init__(self) -> None:
@@ -139,6 +153,15 @@ class Cleared(Struct, frozen=True, tag="cleared", tag_field="entry"):
     generation: int = 0
 
 
+class Noted(Struct, frozen=True, tag="noted", tag_field="entry"):
+    """rowpy wrote the unfinished notes that submission number `sequence` had not left here."""
+
+    sequence: int
+    action: str
+    directories: list[str]
+    generation: int = 0
+
+
 class RowJobsGone(Struct, frozen=True, tag="row jobs gone", tag_field="entry"):
     """Jobs in row's own file that have ended or were released, as cluster/id."""
 
@@ -147,7 +170,7 @@ class RowJobsGone(Struct, frozen=True, tag="row jobs gone", tag_field="entry"):
     generation: int = 0
 
 
-HistoryEntry = JobResult | Cleared | RowJobsGone
+HistoryEntry = JobResult | Cleared | Noted | RowJobsGone
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
@@ -166,6 +189,7 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     """Which job wrote the directory's unfinished note, in the form of `signature_of`."""
     noted: bool = False
     """Whether that note was written. If so, removing it also removes this mark."""
+    shared: list[str] = []
 
     @property
     def failed(self) -> bool:
@@ -176,25 +200,24 @@ Marks = dict[str, dict[str, Mark]]
 """By action, then by directory."""
 
 
-class Summary(Struct):
-    """All that status needs of the history, so that it never reads the history itself."""
+def next_time(last: int) -> int:
+    """Microseconds on the clock, but after `last`. Sequences and generations are such times.
 
-    version: int
-    generation: int
-    sequence: int
-    settled: dict[str, set[int]]
-    marks: Marks
-    row_jobs_gone: set[str]
+    So whatever knew of an event comes after it, and the rest goes by time, in every copy.
+    """
+    return max(last + 1, time.time_ns() // 1000)
 
-    def absorb(self, entry: HistoryEntry) -> None:
-        self.generation = max(self.generation, entry.generation)
-        if isinstance(entry, RowJobsGone):
-            self.row_jobs_gone.update(entry.jobs)
-            return
-        self.sequence = max(self.sequence, entry.sequence)
-        if isinstance(entry, JobResult):
-            self.settled.setdefault(entry.token, set()).add(entry.index)
-        update_marks(self.marks, entry)
+
+def distinct(entries: list[HistoryEntry]) -> list[HistoryEntry]:
+    """Without the secondhand word on any job that was also judged at first hand."""
+    jobs = (entry for entry in entries if isinstance(entry, JobResult))
+    known = {(job.token, job.index) for job in jobs if not job.secondhand}
+    return [
+        entry
+        for entry in entries
+        if not (isinstance(entry, JobResult) and entry.secondhand)
+        or (entry.token, entry.index) not in known
+    ]
 
 
 def new_token() -> str:
@@ -205,9 +228,14 @@ def signature_of(token: str, index: int, item: int) -> str:
     return f"{token}.{index} {item}"
 
 
-def update_marks(marks: Marks, entry: JobResult | Cleared) -> None:
+def update_marks(marks: Marks, entry: JobResult | Cleared | Noted) -> None:
     """Jobs end in any order, so a mark gives way only to a later submission's result."""
     own = marks.setdefault(entry.action, {})
+    if isinstance(entry, Noted):
+        for name in entry.directories:
+            if name in own and own[name].sequence == entry.sequence:
+                own[name] = structs.replace(own[name], noted=True)
+        return
     success = Mark(entry.sequence, "succeeded")
     unnoted = set() if isinstance(entry, Cleared) else set(entry.unnoted or ())
     for place, name in enumerate(entry.directories):
@@ -229,6 +257,7 @@ def update_marks(marks: Marks, entry: JobResult | Cleared) -> None:
                 line=entry.lines.get(name),
                 signature=signature_of(entry.token, entry.index, place),
                 noted=entry.unnoted is not None and name not in unnoted,
+                shared=entry.shared,
             )
 
 

@@ -1,57 +1,106 @@
-"""The jobs that have ended, in numbered files of JSON lines."""
+"""A set of JSON lines that only grows, kept in files that never change.
 
-from collections.abc import Iterator
+A file is named after its newest generation and its content. So when two copies of a project are
+merged, no file replaces another, and a line that is in several files counts once.
+"""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
 from io import BytesIO
+from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
 from rowpy.ledger.decoding import DamageError, decode
-from rowpy.ledger.entries import HistoryEntry
 from rowpy.support import files
 
 FILE_BYTES = 256 * 1024
+_FORMAT_1_GENERATIONS = 10**9
+"""More than format 1 ever counted, and less than any time that format 2 uses."""
 
 
-class History:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+class _Entry(Protocol):
+    @property
+    def generation(self) -> int: ...
 
-    def paths(self) -> list[str]:
-        names = sorted(files.names_in(self.folder))
-        return [f"{self.folder}/{n}" for n in names if n.endswith(".jsonl") and n[:-6].isdecimal()]
 
-    def newest_first(self, mentioning: str = "") -> Iterator[HistoryEntry]:
-        """Entries are decoded only if their text holds `mentioning`."""
-        decoder: msgspec.json.Decoder[HistoryEntry] = msgspec.json.Decoder(HistoryEntry)
-        needle = msgspec.json.encode(mentioning)[1:-1]
-        for path in reversed(self.paths()):
-            lines = _lines(files.read(path))
-            if not lines:
+T = TypeVar("T", bound=_Entry)
+
+
+class History(Generic[T]):
+    def __init__(self, folder: str, entry_type: Any) -> None:
+        self.folder, self._type = folder, entry_type
+
+    def names(self) -> list[str]:
+        found = files.names_in(self.folder)
+        return sorted(n for n in found if n.endswith(".jsonl") and n[:10].isdecimal())
+
+    def read(self, mentioning: Collection[str] | None = None, after: int = -1) -> list[T]:
+        """Oldest first. With `mentioning`, only the lines that hold one of those strings."""
+        decoder: msgspec.json.Decoder[T] = msgspec.json.Decoder(self._type)
+        needles = [msgspec.json.encode(text)[1:-1] for text in mentioning or ()]
+        found: dict[int, T] = {}
+        for path, data in self._files(after):
+            if not data:
                 raise DamageError(path, 1, "the file is empty")
-            for number in range(len(lines), 0, -1):
-                if needle in lines[number - 1]:
-                    yield decode(decoder, lines[number - 1], path, number)
+            if mentioning is None or (present := [each for each in needles if each in data]):
+                for number, line in enumerate(_lines(data), 1):
+                    if mentioning is None or any(each in line for each in present):
+                        found[hash(line)] = decode(decoder, line, path, number)
+        entries = (entry for entry in found.values() if entry.generation > after)
+        return sorted(entries, key=lambda entry: entry.generation)
 
-    def between(self, after: int, until: int) -> list[HistoryEntry]:
-        """The entries of the generations in (after, until], oldest first. Each append is one."""
-        entries = []
-        for entry in self.newest_first() if after < until else ():
-            if entry.generation <= after:
-                break
-            if entry.generation <= until:
-                entries.append(entry)
-        return entries[::-1]
+    def between(self, after: int, until: int) -> list[T]:
+        """The entries of the generations in (after, until]. Each append is one generation."""
+        entries = self.read(after=after) if after < until else []
+        return [entry for entry in entries if entry.generation <= until]
 
-    def append(self, entries: list[HistoryEntry], generation: int) -> None:
-        """Add a generation's entries, in place of any that a killed writer left for it."""
-        # Each file is named after its first generation. Small ones grow, to keep the files few.
-        path, kept = f"{self.folder}/{generation:010}.jsonl", []
-        unfinished = b'"generation":%d}\n' % generation
-        for last in self.paths()[-1:]:
-            data = files.read(last)
-            if data.endswith(unfinished) or (data.endswith(b"\n") and len(data) < FILE_BYTES):
-                path, kept = last, [line for line in _lines(data) if not line.endswith(unfinished)]
-        files.publish(path, *kept, msgspec.json.Encoder().encode_lines(entries))
+    def append(self, entries: Sequence[T], generation: int) -> None:
+        """The new file takes in the small ones, to keep the files few. It needs the lock."""
+        lines, merged = dict[bytes, None](), []
+        for name in self.names():
+            path = f"{self.folder}/{name}"
+            if os.path.getsize(path) < FILE_BYTES and name.endswith(
+                _suffix(data := files.read(path))
+            ):
+                lines |= dict.fromkeys(_lines(data))
+                merged.append(path)
+                generation = max(generation, _newest(name))
+        data = b"".join(lines) + msgspec.json.Encoder().encode_lines(entries)
+        files.publish(f"{self.folder}/{generation:016}{_suffix(data)}", data)
+        for path in merged:
+            files.remove(path)
+
+    def rename_format_1_files(self) -> None:
+        """Their names are a count, which two copies of a project would both use."""
+        for name in self.names():
+            if "-" not in name:
+                suffix = _suffix(files.read(path := f"{self.folder}/{name}"))
+                os.replace(path, f"{self.folder}/{_FORMAT_1_GENERATIONS:016}{suffix}")
+
+    def _files(self, after: int) -> Iterator[tuple[str, bytes]]:
+        seen, is_complete = set[str](), False
+        while not is_complete:
+            is_complete = True
+            for name in self.names():
+                if name not in seen and _newest(name) > after:
+                    seen.add(name)
+                    data = files.read_if_present(path := f"{self.folder}/{name}")
+                    if data is None:  # a newer file has just taken it in
+                        files.forget_listing(self.folder)
+                        is_complete = False
+                    else:
+                        yield path, data
+
+
+def _newest(name: str) -> int:
+    return int(name[:16]) if name[:16].isdecimal() else _FORMAT_1_GENERATIONS
+
+
+def _suffix(data: bytes) -> str:
+    from hashlib import sha256
+
+    return f"-{sha256(data).hexdigest()[:12]}.jsonl"
 
 
 def _lines(data: bytes) -> list[bytes]:

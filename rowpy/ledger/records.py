@@ -43,6 +43,8 @@ class Record(Struct):
     unwritable: set[int] = field(default_factory=set)
     """The directories in which the job could not write its unfinished note."""
     finished: dict[int, Event] = field(default_factory=dict)
+    beginnings: dict[int, int] = field(default_factory=dict)
+    """When each item's latest command began."""
     last_finish: Event | None = None
     """The latest finish event since the job last started."""
 
@@ -60,6 +62,7 @@ class Record(Struct):
             self.began = event.time
             for item in event.items:
                 self.working.add(item)
+                self.beginnings[item] = event.time
                 self.finished.pop(item, None)
         elif event.event == "finish":
             self.last_finish = event
@@ -81,6 +84,10 @@ _EVENT = msgspec.json.Decoder(Event)
 
 def read_record(path: str) -> Record | None:
     data = files.read_if_present(path)
+    if _LINE_START + b'"end"' not in (data or b"")[-200:]:
+        # A copy of the project may have put the file back as it was, but not the job's own copy.
+        sealed = files.read_if_present(f"{path}.sealed") or b""
+        data = sealed if len(sealed) > len(data or b"") else data
     return None if data is None else parse_record(data, path)
 
 

@@ -14,7 +14,8 @@ def salvage(ledger: Ledger) -> list[str]:
     while True:
         try:
             ledger.read()
-            list(ledger.history.newest_first())
+            ledger.history.read()
+            ledger.origins.read()
             for name in files.names_in(ledger.records_folder):
                 if name.endswith(".jsonl"):
                     read_record(f"{ledger.records_folder}/{name}")

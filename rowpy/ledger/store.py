@@ -6,59 +6,83 @@ moves ended jobs into the history, after which they are settled, and starts a ne
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from math import inf
 
 import msgspec
 from msgspec import Struct, structs
 
-from rowpy.ledger.decoding import DamageError, decode_document
-from rowpy.ledger.entries import VERSION, HistoryEntry, Submission, Summary
+from rowpy.ledger.decoding import UNREADABLE, DamageError, decode_document, version_of
+from rowpy.ledger.entries import VERSION, HistoryEntry, Submission, next_time
 from rowpy.ledger.history import History
+from rowpy.ledger.origins import Origins
+from rowpy.ledger.summary import SECONDHAND, Summary
 from rowpy.support import files
 from rowpy.support.errors import LedgerError
 
 BRIEF_SWEEP_SECONDS = 0.05
+COMPACTION_SECONDS = 0.05
+"""Ample time for another process to go from writing the history to writing its summary."""
 VOID_SECONDS = 24 * 3600
 _SUBMISSION = msgspec.json.Decoder(Submission)
-_SUMMARY = msgspec.json.Decoder(Summary)
+_FORMAT = b'{"version":%d}\n' % VERSION
 
 
 class Snapshot(Struct):
     submissions: list[Submission]
     summary: Summary
     voids: set[str]
-    summary_bytes: bytes | None
+    files: list[str]
+    """Those of the history."""
     rebuilt: bool
     generation: int
     """The stored summary's generation. A failed compaction may have advanced `summary` past it."""
+    foreign: set[str]
+    """The submissions whose jobs can only be judged at second hand here."""
 
     def is_void(self, token: str, index: int) -> bool:
         return token in self.voids or f"{token}.{index}" in self.voids
 
     def is_settled(self, token: str, index: int) -> bool:
-        return index in self.summary.settled.get(token, ())
+        settled = self.summary.settled
+        return index in settled.get(token, ()) or (
+            token in self.foreign and index in settled.get(SECONDHAND + token, ())
+        )
+
+    def reopen(self, token: str, index: int) -> None:
+        for key in (token, SECONDHAND + token):
+            self.summary.settled.get(key, set()).discard(index)
+
+    def open_submissions(self) -> list[Submission]:
+        return [
+            s for s in self.submissions if not all(self.is_settled(s.token, i) for i in s.tasks)
+        ]
 
     def needed_tokens(self) -> set[str]:
-        """The submissions that have open jobs, and those whose records such jobs will read."""
-        settled = self.summary.settled
-        still_open = (s for s in self.submissions if s.tasks.keys() - settled.get(s.token, set()))
-        return {token for s in still_open for token in (s.token, *s.after)}
+        """The submissions that have open jobs, and those that such jobs wait for."""
+        return {token for s in self.open_submissions() for token in (s.token, *s.after)}
 
     def last_sequence(self) -> int:
         return max([self.summary.sequence, *(s.sequence for s in self.submissions)])
 
+    def last_number(self) -> int:
+        return max([self.summary.number, *(s.number or s.sequence for s in self.submissions)])
+
 
 class Ledger:
-    def __init__(self, state_folder: str) -> None:
-        self.folder = f"{state_folder}/ledger"
+    def __init__(
+        self, state_folder: str, is_own: Callable[[Submission], bool] = lambda _: True
+    ) -> None:
+        """`is_own` tells whether a submission's jobs can be judged at first hand here."""
+        self.folder, self.is_own = f"{state_folder}/ledger", is_own
         self.lock_folder = f"{self.folder}/lock"
         self.records_folder = f"{self.folder}/records"
         self._void_folder = f"{self.folder}/void"
-        self.history = History(f"{self.folder}/history")
-        self._summary_path = f"{self.folder}/summary.json"
+        self.history = History[HistoryEntry](f"{self.folder}/history", HistoryEntry)
+        self.origins = History[Origins](f"{self.folder}/origins", Origins)
+        self._summary_path = f"{state_folder}/index/summary.json"
+        self._format_path = f"{self.folder}/summary.json"  # where format 1 looks for the version
 
     def submission_path(self, token: str) -> str:
         return f"{self.folder}/submissions/{token}.json"
@@ -71,18 +95,28 @@ class Ledger:
         return f"{self.records_folder}/{token}.table.sh"
 
     def read(self) -> Snapshot:
-        """Submissions are read between two equal views of the summary, so none is lost to it."""
+        """Submissions are read between two equal views of the history, so none is lost to it."""
+        self._check_format()
+        is_patient = True
         while True:
-            data = files.read_if_present(self._summary_path)
+            names, summary = self.history.names(), self._stored_summary()
             submissions = [s for token in self.tokens() if (s := self.submission(token))]
             submissions.sort(key=lambda submission: submission.sequence)
             voids = self.voids()
-            summary, rebuilt = self._summary(data)
-            if data == files.read_if_present(self._summary_path):
-                return Snapshot(submissions, summary, voids, data, rebuilt, summary.generation)
+            if summary.files and summary.files != names and is_patient:
+                is_patient = False
+                files.forget_listing(self.history.folder)
+                time.sleep(COMPACTION_SECONDS)
+                continue
+            if rebuilt := summary.files != names or not all(map(summary.covers, submissions)):
+                summary = Summary.of(names, self.history.read())
+            if names == self.history.names():
+                foreign = {s.token for s in submissions if not self.is_own(s)}
+                generation = summary.generation
+                return Snapshot(submissions, summary, voids, names, rebuilt, generation, foreign)
 
     def was_compacted_since(self, snapshot: Snapshot) -> bool:
-        return files.read_if_present(self._summary_path) != snapshot.summary_bytes
+        return self.history.names() != snapshot.files
 
     def failure_path(self, token: str, index: int, part: int | str) -> str:
         """Where a job writes the line that failed. `part` is a directory's position, or "setup"."""
@@ -90,8 +124,8 @@ class Ledger:
 
     def forget_listings(self) -> None:
         """Drop cached listings, so that what another machine wrote under the lock shows here."""
-        for folder in (f"{self.folder}/submissions", self._void_folder, self.history.folder):
-            files.forget_listing(folder)
+        for folder in ("submissions", "void", "history", "origins"):
+            files.forget_listing(f"{self.folder}/{folder}")
 
     def tokens(self) -> list[str]:
         names = files.names_in(f"{self.folder}/submissions")
@@ -106,6 +140,7 @@ class Ledger:
 
     def write(self, submission: Submission) -> None:
         with writing():
+            self._migrate()
             files.make_folder(self.records_folder)
             files.publish(self.submission_path(submission.token), _line(submission))
 
@@ -127,24 +162,34 @@ class Ledger:
         files.remove(self.table_path(token))
         files.remove(self.submission_path(token))
 
-    def compact(self, snapshot: Snapshot, entries: list[HistoryEntry]) -> None:
+    def add_origins(self, origins: Sequence[Origins]) -> None:
+        """The caller holds the lock."""
+        generation = next_time(0)
+        stamped = (structs.replace(each, generation=generation) for each in origins)
+        if lines := [line for each in stamped for line in each.in_lines()]:
+            with writing():
+                self._migrate()
+                self.origins.append(lines, generation)
+
+    def compact(self, snapshot: Snapshot, entries: Sequence[HistoryEntry]) -> None:
         """Move entries into the history and the summary. The snapshot's summary must be current."""
         summary = snapshot.summary
-        # A job submitted since the snapshot may be waiting to read one of these records.
+        # A job submitted since the snapshot may be waiting for one of these.
         newer = set(self.tokens()) - {submission.token for submission in snapshot.submissions}
         stored = snapshot.submissions + [s for token in newer if (s := self.submission(token))]
-        now = structs.replace(snapshot, submissions=stored)
-        summary.generation += 1
-        entries = [structs.replace(entry, generation=summary.generation) for entry in entries]
+        generation = next_time(summary.generation)
+        entries = [structs.replace(entry, generation=generation) for entry in entries]
         for entry in entries:
             summary.absorb(entry)
-        _prune(now)
+        summary.prune(stored)
         with writing():
+            self._migrate()
             if entries:
-                self.history.append(entries, summary.generation)
-            files.publish(self._summary_path, _line(summary))
+                self.history.append(entries, generation)
+            snapshot.files = summary.files = self.history.names()
+            files.publish(self._summary_path, _line(summary), durable=False)
         snapshot.generation = summary.generation
-        self._delete_unneeded(now)
+        self._delete_unneeded(structs.replace(snapshot, submissions=stored))
 
     def sweep(self, seconds: float) -> None:
         """Delete records that have outlived their submission, for at most so long.
@@ -166,8 +211,8 @@ class Ledger:
         for submission in snapshot.submissions:
             if submission.token not in needed:
                 files.remove(self.submission_path(submission.token))
-        for folder in (self.folder, f"{self.folder}/submissions", self.history.folder):
-            files.remove_drafts(folder)
+        for folder in (".", "submissions", "history", "origins"):
+            files.remove_drafts(f"{self.folder}/{folder}")
         # A job also exits if its submission file is gone. A whole submission's void is kept for
         # a day anyway, so that a job which turns up late in the queue can be cancelled.
         expired = time.time() - VOID_SECONDS
@@ -179,37 +224,21 @@ class Ledger:
                     files.remove(path)
         self.sweep(BRIEF_SWEEP_SECONDS)
 
-    def _summary(self, data: bytes | None) -> tuple[Summary, bool]:
-        """The summary, and whether it had to be worked out again from the history."""
-        if data is not None:
-            try:
-                return decode_document(_SUMMARY, data, self._summary_path), False
-            except DamageError:
-                if not self.history.paths():
-                    raise
-        summary = Summary(VERSION, 0, 0, settled={}, marks={}, row_jobs_gone=set())
-        entries = list(self.history.newest_first())
-        for entry in reversed(entries):
-            summary.absorb(entry)
-        return summary, bool(entries)
+    def _stored_summary(self) -> Summary:
+        with suppress(OSError, *UNREADABLE):
+            return msgspec.json.decode(files.read(self._summary_path), type=Summary)
+        return Summary()
 
+    def _check_format(self) -> None:
+        if (data := files.read_if_present(self._format_path)) not in (None, _FORMAT):
+            with suppress(DamageError):  # all else in it can be worked out from the history
+                version_of(data or b"", self._format_path)
 
-def _prune(snapshot: Snapshot) -> None:
-    """Keep a success only while an older job could still try to mark that directory."""
-    summary, tokens = snapshot.summary, {submission.token for submission in snapshot.submissions}
-    summary.settled = {token: done for token, done in summary.settled.items() if token in tokens}
-    oldest: dict[str, dict[str, int]] = {}
-    for submission in sorted(snapshot.submissions, key=lambda submission: -submission.sequence):
-        settled = summary.settled.get(submission.token, ())
-        names = (n for i, task in submission.tasks.items() if i not in settled for n in task)
-        oldest.setdefault(submission.action, {}).update(dict.fromkeys(names, submission.sequence))
-    for action, marks in summary.marks.items():
-        older = oldest.get(action, {})
-        summary.marks[action] = {
-            name: mark
-            for name, mark in marks.items()
-            if mark.result != "succeeded" or older.get(name, inf) <= mark.sequence
-        }
+    def _migrate(self) -> None:
+        """The first step turns older releases away. Readers take the files before or after."""
+        if files.read_if_present(self._format_path) != _FORMAT:
+            files.publish(self._format_path, _FORMAT)
+        self.history.rename_format_1_files()
 
 
 def _line(record: Struct) -> bytes:

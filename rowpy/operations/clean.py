@@ -9,7 +9,7 @@ from rowpy.ledger.salvage import salvage
 from rowpy.state.activity import OpenJob
 from rowpy.support.errors import Error
 from rowpy.support.text import counted, matches, some
-from rowpy.tracking.compact import history_entry
+from rowpy.tracking.compact import put_in_history
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, names_chosen, read_jobs, read_state
 from rowpy.workspace.notes import Notes
@@ -27,12 +27,14 @@ def clear_failed(context: Context, scope: Scope, pattern: str | None) -> int:
             if pattern is not None and not matches(pattern, action):
                 continue
             products = workflow.named(action)[0].product_paths if action in workflow.by_name else []
-            notes, by_sequence = Notes(workflow.workspace_folder, products), dict[int, list[str]]()
+            by_sequence = dict[int, list[str]]()
             for name, mark in marks.items():
                 if mark.result != "succeeded" and (names is None or name in names):
                     by_sequence.setdefault(mark.sequence, []).append(name)
                     if name not in found.holders(action):
-                        notes.remove(name)
+                        row = found.index.row_of(name)
+                        shared = [] if row is None else found.shared_paths(action, row)
+                        Notes(workflow, products, shared).remove(name)
                     # The note of a directory that was renamed counts under its new name.
                     is_here = action in workflow.by_name and found.index.row_of(name) is not None
                     failed += mark.failed and (is_here or not mark.noted)
@@ -65,7 +67,7 @@ def forget_jobs(context: Context, force: bool) -> int:
             ledger.void(token)
         if held:
             lock.confirm()
-            ledger.compact(ledger.read(), [history_entry(_forgotten(job)) for job in held])
+            put_in_history(context, ledger.read(), list(map(_forgotten, held)))
     ledger.sweep(inf)
     return len(live)
 

@@ -39,6 +39,8 @@ class Job(Struct, frozen=True, eq=False):
     """For each of the command's pointers, each directory's value as the shell gets it."""
     attempts: dict[str, int]
     """The number of this attempt, for the directories that have had one before."""
+    shared: list[str] = []
+    """The paths of its shared products."""
 
 
 class Planner:
@@ -59,7 +61,9 @@ class Planner:
         marks = {name: known[name] for name in names if name in known} if known else {}
         kind = self.kind(action, len(rows), *retries.wanted_figures(action, marks.values()))
         attempts = {n: a for n, mark in marks.items() if (a := retries.next_attempt(mark)) > 1}
-        return Job(kind, names, shell_values(state, action, rows), attempts)
+        shared = state.shared_paths(action.name, rows[0])
+        values = shell_values(state, action, rows[:1] if shared else rows)
+        return Job(kind, names, values, attempts, shared)
 
     def kind(self, action: Action, size: int, walltime: int = 0, memory: int = 0) -> JobKind:
         """`walltime` and `memory` are what retries want, and are cut to what a partition allows."""

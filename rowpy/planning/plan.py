@@ -39,6 +39,8 @@ class Plan(Struct, frozen=True):
     warnings: list[str]
     left_out: list[str]
     """For each submit_whole group that is not whole, what it lacks."""
+    held: list[str] = []
+    """For each action, how many stale results the plan leaves alone, and why."""
 
     @property
     def workflow(self) -> Workflow:
@@ -107,7 +109,7 @@ def rerun_warnings(state: State, jobs: list[Job]) -> Iterator[str]:
     for name, directories in retried.items():
         index, marks = state.index, state.marks(name)
         failed = index.rows_of([d for d in directories if marks[d].failed])
-        if rows := failed & index.having(state.workflow.named(name)[0].product_paths):
+        if rows := failed & state.present(name):
             yield (
                 f"'{name}' runs again on {counted(rows.bit_count(), 'directory')} whose products "
                 f"exist, because the last run failed: {some(state.names_of(rows))}. "

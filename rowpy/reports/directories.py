@@ -18,7 +18,7 @@ from rowpy.support.text import did_you_mean
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_state
 
-FILTERS = (*STATUSES, "failed")
+FILTERS = (*STATUSES, "failed", "stale")
 
 
 class Directory(Struct, frozen=True):
@@ -36,6 +36,8 @@ class Directory(Struct, frozen=True):
     exit_code: int | None = None
     log: str | None = None
     failed_line: str | None = None
+    stale: bool = False
+    stale_reasons: list[str] = []
 
 
 class Listing(Struct, frozen=True):
@@ -67,8 +69,17 @@ class Listing(Struct, frozen=True):
             return {}
         found, index = self.state, self.state.index
         marks = {n: m for n, m in found.marks(self.action).items() if m.result != "succeeded"}
-        past_it = found.completed(self.action) | index.rows_of(found.holders(self.action))
+        past_it = found.done(self.action) | index.rows_of(found.holders(self.action))
         return {name: marks[name] for name in found.names_of(index.rows_of(marks) & ~past_it)}
+
+    def stale_reasons(self) -> dict[str, list[str]]:
+        if self.action is None or not self.state.stale(self.action):
+            return {}
+        from rowpy.reports.stale import stale_reasons
+
+        return stale_reasons(
+            self.state, self.action, bits.from_rows(self.rows, self.state.index.count)
+        )
 
     def texts(self, pointer: str) -> list[str]:
         """Each row's value as JSON."""
@@ -92,13 +103,15 @@ class Listing(Struct, frozen=True):
                 Directory(name, f"{folder}/{name}", value) for name, value in zip(names, values)
             ]
         groups = (number for number, size in enumerate(self.group_sizes) for _ in range(size))
-        holders, marks, records = self.holders(), self.marks(), []
+        holders, marks, stale, records = self.holders(), self.marks(), self.stale_reasons(), []
         for name, value, status, group in zip(names, values, self.statuses(), groups):
             common = (name, f"{folder}/{name}", value, status, group)
             if mark := marks.get(name):
                 log = mark.log and os.path.join(workflow.root, mark.log)
                 failure = (mark.failed, mark.result, mark.code, log, mark.line)
                 records.append(Directory(*common, mark.job or None, *failure))
+            elif name in stale:
+                records.append(Directory(*common, stale=True, stale_reasons=stale[name]))
             else:
                 records.append(Directory(*common, holders.get(name)))
         return records

@@ -1,22 +1,31 @@
 """Why an action goes where it does, and why a directory has its status."""
 
+import os
+from collections.abc import Iterator
+from copy import copy
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rowpy.config.actions import Action, Needs
 from rowpy.config.durations import format_duration
 from rowpy.planning import retries
 from rowpy.planning.jobs import Planner
 from rowpy.planning.reasons import PartitionChoice, partition_choices
+from rowpy.planning.stale import SETTLING
 from rowpy.planning.totals import Totals, totals_of
 from rowpy.reports.directories import describe_result
+from rowpy.reports.stale import stale_reasons
 from rowpy.state.choice import PartialGroup, groups_within
 from rowpy.state.gaps import find_gaps
 from rowpy.state.inclusion import meeting
 from rowpy.state.status import STATUSES, State
+from rowpy.support import bits
 from rowpy.support.errors import WorkspaceError
 from rowpy.support.text import counted, did_you_mean, some
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, directory_name, read_state
+from rowpy.workspace.notes import Notes
 
 
 class DirectoryStatus(Struct, frozen=True):
@@ -117,7 +126,10 @@ def _directory_status(
     for previous in action.previous_actions if status == "waiting" else ():
         if not found.completed(previous) >> row & 1:
             reasons.append(f"it waits for '{previous}': {_progress(found, previous, row)}")
-    alone = State(found.workflow, found.index, found.activity, 1 << row)
+    if status == "waiting":
+        reasons += _other_waits(found, action, row)
+    alone = copy(found)
+    alone.scope = 1 << row
     for gap in find_gaps(alone, [action], filters=True):
         if gap.is_filter:
             cause = f"'{gap.name}' does not include it"
@@ -130,8 +142,23 @@ def _directory_status(
     return DirectoryStatus(name, status, reasons)
 
 
+def _other_waits(found: State, action: Action, row: int) -> Iterator[str]:
+    lacking = found.lacking_inputs(action, {})
+    if missing := [path for path, rows in lacking.items() if rows >> row & 1]:
+        yield f"it lacks the input{'s' * len(missing[1:2])} {some(missing)}"
+    if found.held(action) >> row & 1:
+        yield f"it is held: {SETTLING.rstrip('.')}"
+    if found.being_read(action) & found.stale(action.name) & 1 << row:
+        yield "a job of a later action is reading its products"
+    if action.shared_products and (group := found.groups.touching(action, 1 << row)):
+        each = replace(action, shared_products=(), group=replace(action.group, submit_whole=False))
+        others = bits.from_rows(group[0], found.index.count) & ~found.ready(each) & ~(1 << row)
+        yield from [f"its group waits for {some(found.names_of(others))}"] if others else []
+
+
 def _progress(found: State, name: str, row: int) -> str:
-    directory, products = found.index.names[row], found.workflow.named(name)[0].product_paths
+    directory, shared = found.index.names[row], found.shared_paths(name, row)
+    products = shared or found.workflow.named(name)[0].product_paths
     if job := found.holders(name).get(directory):
         if not job.live:
             return f"job {job.label} has just ended, and its products get retry.grace to appear"
@@ -140,10 +167,19 @@ def _progress(found: State, name: str, row: int) -> str:
     if mark and mark.result == "unfinished":
         return "a job that this ledger does not know left it unfinished"
     if mark and mark.failed:
-        return f"its last run failed in job {mark.job} ({describe_result(mark.result, mark.code)})"
+        places = Notes(found.workflow, products, shared).kept(directory).values()
+        kept = (
+            f". `rowpy accept` puts back {some([os.path.relpath(p) for p in places])}"
+            if places
+            else ""
+        )
+        return f"its last run failed in job {mark.job} ({describe_result(mark.result, mark.code)}){kept}"
+    if stale := stale_reasons(found, name, 1 << row):
+        return f"its products are stale: {'; '.join(stale[directory])}"
     if not products:
         return "the action has no products, so it never completes"
-    missing = [product for product in products if not found.index.having([product]) >> row & 1]
+    missing = [path for path in shared if not os.path.exists(f"{found.workflow.root}/{path}")]
+    missing += (p for p in products if not shared and not found.index.having([p]) >> row & 1)
     if not missing:
         return f"its products exist: {some(products)}"
     ended = f", although job {mark.job} exited 0" if mark and mark.result == "no products" else ""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from itertools import chain
 
-from rowpy.ledger.entries import JobResult
+from rowpy.ledger.entries import JobResult, distinct
 from rowpy.ledger.records import read_record
 from rowpy.support.errors import Error
 from rowpy.tracking.context import Context
@@ -26,7 +26,7 @@ def latest_job(context: Context, target: str, action: str | None) -> tuple[JobRe
     open_jobs = [job.result for job in activity.jobs]
 
     def candidates(text: str) -> Iterator[JobResult]:
-        entries = chain(open_jobs, context.ledger.history.newest_first(text))
+        entries = chain(open_jobs, reversed(distinct(context.ledger.history.read([text]))))
         return (e for e in entries if isinstance(e, JobResult) and action in (None, e.action))
 
     by_directory = (job for job in candidates(name) if name in job.directories)

@@ -16,7 +16,7 @@ from rowpy.tracking.reading import Scope, read_state
 
 
 class ActionStatus(Struct, frozen=True):
-    """How many directories have each status. The failed ones are among the eligible and waiting."""
+    """Counts of directories. The failed and the stale are among the eligible and waiting."""
 
     name: str
     completed: int
@@ -26,6 +26,7 @@ class ActionStatus(Struct, frozen=True):
     failed: int
     remaining_cpu_hours: float
     remaining_gpu_hours: float
+    stale: int = 0
 
     @property
     def total(self) -> int:
@@ -62,7 +63,9 @@ def _status(context: Context, found: State, action: Action) -> ActionStatus:
     statuses = found.statuses(action)
     sizes = group_sizes(found.index, action, statuses.remaining)
     hours = round(sum((_hours(context, action, size) * n for size, n in sizes.items()), 0.0), 6)
-    counts = {status: getattr(statuses, status).bit_count() for status in (*STATUSES, "failed")}
+    counts = {
+        status: getattr(statuses, status).bit_count() for status in (*STATUSES, "failed", "stale")
+    }
     cpu, gpu = (0.0, hours) if action.resources.gpus_per_process else (hours, 0.0)
     return ActionStatus(action.name, **counts, remaining_cpu_hours=cpu, remaining_gpu_hours=gpu)
 

@@ -3,15 +3,17 @@
 from collections import Counter
 from statistics import median
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rowpy.config.actions import Action
 from rowpy.config.durations import DAY, HOUR, MINUTE
-from rowpy.ledger.entries import NOT_FAILURES, JobResult
+from rowpy.ledger.entries import NOT_FAILURES, JobResult, distinct
 from rowpy.planning.prices import charge, tidy
 from rowpy.planning.totals import totals_of
 from rowpy.reports.advice import TIMED_SECONDS, advise
+from rowpy.reports.stale import commits_of
 from rowpy.state.job_state import Measured
+from rowpy.support.text import some
 from rowpy.tracking.context import Context
 from rowpy.tracking.reading import Scope, read_jobs, read_state
 
@@ -55,6 +57,8 @@ class ActionUsage(Struct, frozen=True):
     histogram: list[Bin]
     suggestions: list[str]
     notes: list[str]
+    commits: list[str] = []
+    """The git commits that its completed results come from."""
 
 
 def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
@@ -68,15 +72,26 @@ def usage_report(context: Context, actions: list[Action]) -> list[ActionUsage]:
         for number, own in sorted(_share_out(context, namesakes, jobs).items()):
             shown = number + 1 if namesakes[1:] else None
             usages.append(_usage(context, namesakes[number], shown, own))
-    return usages
+    found = read_state(context, Scope(), warn=False) if context.ledger.origins.names() else None
+    return (
+        [_with_commits(usage, commits_of(found, usage.action)) for usage in usages]
+        if found
+        else usages
+    )
+
+
+def _with_commits(usage: ActionUsage, commits: list[str]) -> ActionUsage:
+    short = some([commit[:12] for commit in commits])
+    note = f"Its completed results come from {len(commits)} commits: {short}."
+    return structs.replace(usage, commits=commits, notes=usage.notes + [note] * bool(commits[1:]))
 
 
 def _ended_jobs(context: Context) -> list[JobResult]:
     """The jobs that ran or failed to start, in the order of their submission."""
     recent = [job.result for job in read_jobs(context).jobs if not job.live]
-    stored = [e for e in context.ledger.history.newest_first() if isinstance(e, JobResult)]
+    stored = [e for e in distinct(context.ledger.history.read()) if isinstance(e, JobResult)]
     # The oldest go in first, so that a job which was requeued after it ended counts once.
-    jobs = {(job.token, job.index): job for job in (*reversed(stored), *recent)}
+    jobs = {(job.token, job.index): job for job in (*stored, *recent)}
     return [
         job
         for job in sorted(jobs.values(), key=lambda job: job.sequence)
@@ -133,7 +148,7 @@ def _usage(
 
 
 def _failures(action: Action, jobs: list[Measured]) -> dict[str, int]:
-    harmless = NOT_FAILURES - {"no products"} if action.products else NOT_FAILURES
+    harmless = NOT_FAILURES - {"no products"} if action.all_products else NOT_FAILURES
     causes = Counter[str](r for m in jobs for r in m.job.results if r not in harmless)
     return dict(causes.most_common())
 

@@ -11,6 +11,7 @@ from rowpy.config.actions import Action
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
 from rowpy.planning.prices import tidy
+from rowpy.planning.stale import left_alone
 from rowpy.run.attempts import Attempts, RunSummary
 from rowpy.state.activity import OpenJob
 from rowpy.state.choice import choose_groups, eligible_now
@@ -23,6 +24,7 @@ from rowpy.submit.send import OutcomeError, Receipt, send
 from rowpy.support.errors import Error, PlanError, QueueError, SchedulerError, WorkspaceError
 from rowpy.support.text import counted
 from rowpy.tracking.context import Context
+from rowpy.tracking.decisions import adopt
 from rowpy.tracking.reading import Scope
 
 MOST_TROUBLED_ROUNDS = 5
@@ -56,6 +58,7 @@ class Run:
 
     def go(self, interval: float, watch: Callable[[State], None]) -> RunSummary:
         sender = self._orders.sender
+        adopt(self._context, self._state)
         try:
             with sending(self._context, self._orders, Receipt()):
                 while True:
@@ -139,7 +142,8 @@ class Run:
                 summary.left_out.append(gap.describe(state))
             else:
                 (feedback.tell if gap.is_filter else feedback.warn)(gap.describe(state))
-        summary.left_out += self._partial_groups
+        state.update = False  # what this run has made may be stale again already
+        summary.left_out += [*self._partial_groups, *left_alone(state, self._actions, [])]
         return summary
 
     def _is_still_full(self, queued: int, ready: int) -> bool:

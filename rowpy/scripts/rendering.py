@@ -11,7 +11,7 @@ from rowpy.config.toml_file import read_text
 from rowpy.planning.plan import Plan
 from rowpy.schedulers.base import Header, Order, Script, Sender
 from rowpy.scripts.own_templates import BASE, check_layout, must_extend
-from rowpy.scripts.variables import TABLE, LeftNotes, script_variables, task_arrays
+from rowpy.scripts.variables import TABLE, script_variables, task_arrays
 from rowpy.support import files
 from rowpy.support.errors import ConfigError
 from rowpy.support.quoting import quote, words
@@ -35,7 +35,10 @@ class Renderer:
         self._chain = [built_in, *own_templates(plan)]
         self._environment = _Environment(self._chain)
 
-    def render(self, sender: Sender, order: Order, left_notes: LeftNotes) -> Script:
+    def render(
+        self, sender: Sender, order: Order, arrays: dict[int, dict[str, list[str]]]
+    ) -> Script:
+        """`arrays` has, for each job by its index, more of the runtime's settings."""
         own = self._chain[1:]
         variables = script_variables(self._plan, order, bool(own)) | {BASE: BASE}
         text = self._render(variables).lstrip()
@@ -46,7 +49,9 @@ class Renderer:
         if own:
             header = sender.read_header(order, head, " or ".join(own))
         before, _, after = rest.partition(TABLE)
-        lines = {task.index: task_arrays(task, left_notes) for task in order.batch.tasks}
+        lines = {
+            task.index: task_arrays(task.job, arrays[task.index]) for task in order.batch.tasks
+        }
         return Script(order, header, first_command + before, lines, after)
 
     def _render(self, variables: dict[str, Any]) -> str:

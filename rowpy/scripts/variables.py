@@ -1,23 +1,22 @@
 """The variables that templates see. docs/how-to/templates.md lists the documented ones."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from rowpy.config.commands import command_of
-from rowpy.planning.batches import Task
+from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
 from rowpy.planning.totals import processes_per_directory
 from rowpy.schedulers.base import Order
 from rowpy.scripts.checks import Checks
 from rowpy.scripts.runtime import runtime_in, shipped_runtime
 from rowpy.support.quoting import array, quote
-from rowpy.workspace.notes import note_names
+from rowpy.workspace.notes import note_beside, note_names
 
 TABLE = "\0"
 """Marks where each job's list of directories goes in the script. No user's text can hold a NUL."""
 _LINE_WIDTH = 93
-LeftNotes = Mapping[tuple[str, str], set[str]]
 
 
 def script_variables(plan: Plan, order: Order, own_template: bool) -> dict[str, Any]:
@@ -65,18 +64,15 @@ def script_variables(plan: Plan, order: Order, own_template: bool) -> dict[str, 
     }
 
 
-def task_arrays(task: Task, left_notes: LeftNotes) -> str:
+def task_arrays(job: Job, more: dict[str, list[str]]) -> str:
     """The shell arrays that set one job of a batch apart."""
-    job, action = task.job, task.job.kind.action.name
     arrays = {"directories": job.directories}
     for number, values in enumerate(job.values):
         arrays[f"values_{number}"] = values
     if job.attempts:
         arrays["attempts"] = [str(job.attempts.get(name, 1)) for name in job.directories]
-    if left_notes:
-        holders = (left_notes.get((action, name), ()) for name in job.directories)
-        arrays["replaces"] = sorted(set[str]().union(*holders))
-    return " ".join(f"rowpy_{name}={array(v)}" for name, v in arrays.items() if v)
+    arrays |= {"products": sorted(job.shared), "notes": [*map(note_beside, sorted(job.shared))]}
+    return " ".join(f"rowpy_{name}={array(v)}" for name, v in (arrays | more).items() if v)
 
 
 def _settings(plan: Plan, order: Order, has_setup: bool) -> dict[str, object]:
@@ -85,7 +81,8 @@ def _settings(plan: Plan, order: Order, has_setup: bool) -> dict[str, object]:
     command, each = command_of(action), processes_per_directory(action)
     previous = action.previous_actions if plan.options.chain else ()
     needs = sorted({path for name in previous for path in workflow.named(name)[0].product_paths})
-    products = sorted(set(submission.products))  # so that rival jobs claim them in one order
+    products = sorted(set(action.product_paths))  # so that rival jobs claim them in one order
+    may_shrink = previous or not command.each_directory
     return {
         "root": quote(workflow.root),
         "workspace": workflow.workspace.path != "workspace" and quote(workflow.workspace.path),
@@ -98,9 +95,10 @@ def _settings(plan: Plan, order: Order, has_setup: bool) -> dict[str, object]:
         "needs_notes": array(note_names(needs)),
         "value_count": len(command.pointers),
         "together": int(not command.each_directory),
+        "shared": int(bool(action.shared_products)),
         "whole": int(action.group.submit_whole),
         "keep_going": int(plan.options.keep_going or plan.options.chain),
-        "processes_each": (previous or not command.each_directory) and each,
+        "processes_each": each if may_shrink and not action.shared_products else None,
         "packed": int(action.group.parallel),
     }
 

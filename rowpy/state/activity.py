@@ -1,12 +1,13 @@
 """What jobs are doing to the directories, and what earlier jobs left."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
 from rowpy.config.workflow import Workflow
 from rowpy.ledger.entries import JobResult, Marks
+from rowpy.ledger.origins import Origins
 
 if TYPE_CHECKING:  # status needs these only while there are jobs
     from rowpy.state.job_state import JobState
@@ -30,9 +31,21 @@ class OpenJob(Struct, eq=False):
     spared: list[str] = []
     """The directories that it finished before it was killed. Their unfinished notes are to go."""
 
+    is_stored: bool = False
+    """It has just been put in the history."""
+
     @property
     def label(self) -> str:
         return f"{self.result.cluster}/{self.result.job}"
+
+
+class Verdict(Struct, frozen=True):
+    """Sets of rows. They go by the records, whether or not the products are still there."""
+
+    recorded: int = 0
+    edited: int = 0
+    due: int = 0
+    """To be made again unasked: after an earlier step, a change of members or a `redo`."""
 
 
 class Activity(Struct):
@@ -47,6 +60,12 @@ class Activity(Struct):
     """Why the queue could not be read. Jobs then count as live."""
     left_notes: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     """By action and directory, the ended jobs whose notes remain. Complete only under the lock."""
+    number: int = 0
+    merged_at: int = 0
+    origins: "Callable[[Collection[str] | None], list[Origins]]" = lambda _: []
+    """Reads what results were made from: all, or at least the lines that mention some texts."""
+    origins_edition: str = ""
+    """It changes whenever they do, and is empty if there are none."""
 
     @property
     def live_jobs(self) -> list[OpenJob]:
@@ -59,7 +78,7 @@ class Activity(Struct):
         return [
             (action, name)
             for action, marks in self.marks.items()
-            if action in workflow.by_name and workflow.named(action)[0].products
+            if action in workflow.by_name and workflow.named(action)[0].all_products
             for name, mark in marks.items()
             if not mark.noted and mark.failed and name not in self.holders.get(action, ())
             if only is None or name in only

@@ -41,6 +41,8 @@ def choose_groups(
         group_sizes(index, action, rows)  # raises if they cannot be sorted
         groups, partial = groups_within(state, action, rows)
         wanted.append((action, groups))
+        if rows and action.shared_products:
+            _require_own_paths(state, action)
         if partial:
             left_out += (group.reason for group in partial)
             rows &= ~bits.from_rows((row for group in partial for row in group.rows), index.count)
@@ -51,14 +53,8 @@ def choose_groups(
 
 def eligible_now(state: State, choices: Choices) -> Choices:
     """The groups whose directories are all eligible now, so that none is still to join them."""
-    flags = cache(lambda action: bits.to_flags(state.statuses(action).eligible, state.index.count))
+    flags = cache(lambda action: bits.to_flags(state.startable(action), state.index.count))
     return ((a, group) for a, group in choices if all(map(flags(a).__getitem__, group)))
-
-
-def whole_groups(state: State, action: Action) -> dict[int, list[int]]:
-    """The groups formed from every included directory, by their first row."""
-    everyone = state.statuses(action, state.index.everything).included
-    return {group[0]: group for group in form_groups(state.index, action, everyone)}
 
 
 def groups_within(
@@ -70,10 +66,12 @@ def groups_within(
     present = bits.to_flags(rows, state.index.count)
     whole: list[list[int]] = []
     partial: list[list[int]] = []
-    for group in whole_groups(state, action).values():
+    for group in state.groups.of(action):
         if count := sum(map(present.__getitem__, group)):
             (whole if count == len(group) else partial).append(group)
-    return whole, list(_described(state, action, partial, present)) if partial else []
+    if action.shared_products or not partial:  # it waits quietly for the other members
+        return whole, []
+    return whole, list(_described(state, action, partial, present))
 
 
 def _described(
@@ -86,6 +84,7 @@ def _described(
         "submitted": statuses.submitted,
         "not selected": index.everything & ~state.scope,
         "failed": statuses.failed,
+        "stale": statuses.stale,
         "waiting": statuses.waiting,
         "already tried": index.everything,
     }
@@ -98,7 +97,7 @@ def _described(
         member = next(names[row] for row in group if present[row])
         advice = f"See `rowpy show directories --action {shlex.quote(action.name)}`."
         if "completed" in lacking:
-            advice = "To run it, remove the products of its completed members."
+            advice = f"To run it, `rowpy redo --action {shlex.quote(action.name)}` its members."
         yield PartialGroup(
             group,
             f"'{action.name}' has submit_whole, and the group of '{member}' would lack {lacks}. "
@@ -114,3 +113,15 @@ def _claim(state: State, taken: dict[str, int], action: Action, rows: int) -> No
             "each directory is in only one."
         )
     taken[action.name] = taken.get(action.name, 0) | rows
+
+
+def _require_own_paths(state: State, action: Action) -> None:
+    writers: dict[str, int] = {}
+    for group in state.shared[action.name]:
+        for path in group.paths:
+            if (other := writers.setdefault(path, group.rows[0])) != group.rows[0]:
+                first, second = state.index.names[other], state.index.names[group.rows[0]]
+                raise PlanError(
+                    f"The groups of '{first}' and '{second}' would both write {path}. Put each "
+                    f"pointer of group.sort_by in the shared_products of '{action.name}'."
+                )

@@ -83,7 +83,7 @@ def _stuck_behind(state: State, name: str, outside: int) -> dict[str, int]:
 
 
 def _undone(state: State, name: str, rows: int) -> int:
-    return rows & ~state.completed(name) & ~state.index.rows_of(state.holders(name))
+    return rows & ~state.done(name) & ~state.index.rows_of(state.holders(name))
 
 
 def _covered(state: State, actions: Iterable[Action], rows: int) -> int:

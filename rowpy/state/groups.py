@@ -3,15 +3,39 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from functools import cache
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 from rowpy.config.actions import Action
 from rowpy.config.conditions import compare, kind_of
-from rowpy.state.inclusion import absent_pointer, unlike
+from rowpy.state.inclusion import absent_pointer, included, unlike
 from rowpy.support import bits
 from rowpy.support.errors import WorkspaceError
 from rowpy.workspace.index import Index
+
+
+class WholeGroups:
+    """The groups that all of an action's directories make, whatever their status."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self.of = cache(self._formed)
+
+    def touching(self, action: Action, rows: int) -> list[list[int]]:
+        flags = bits.to_flags(rows, self._index.count)
+        return [group for group in self.of(action) if any(map(flags.__getitem__, group))]
+
+    def spread(self, action: Action, rows: int) -> int:
+        """These rows and, if the action runs on whole groups, the rest of their groups."""
+        index = self._index
+        if not (action.group.submit_whole and rows and rows != index.everything):
+            return rows
+        return rows | bits.from_rows(chain.from_iterable(self.touching(action, rows)), index.count)
+
+    def _formed(self, action: Action) -> list[list[int]]:
+        index = self._index
+        return list(form_groups(index, action, included(index, action, index.everything)))
 
 
 def form_groups(index: Index, action: Action, rows: int) -> Iterator[list[int]]:

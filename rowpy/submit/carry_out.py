@@ -10,9 +10,10 @@ from rowpy.schedulers.login_node import UNKNOWN_LOGIN_NODE, is_login_node
 from rowpy.submit.orders import Orders
 from rowpy.submit.propose import require_readable_queue
 from rowpy.submit.send import Receipt, send
-from rowpy.support.errors import Error, PlanError, StalePlanError
+from rowpy.support.errors import Error, LedgerError, PlanError, StalePlanError
 from rowpy.support.text import counted
 from rowpy.tracking.context import Context
+from rowpy.tracking.decisions import adopt
 from rowpy.tracking.reading import read_jobs
 
 SWEEP_SECONDS = 1
@@ -54,7 +55,10 @@ def carry_out(context: Context, orders: Orders, receipt: Receipt, all_or_none: b
             "Nothing was submitted."
         )
     if not plan.jobs:
+        with suppress(LedgerError):  # there was nothing to do in a project that may be read-only
+            adopt(context, plan.state)
         return
+    adopt(context, plan.state)
     try:
         with sending(context, orders, receipt):
             send(context, plan, orders, receipt, all_or_none)

@@ -10,7 +10,6 @@ from rowpy.ledger.store import writing
 from rowpy.planning.jobs import Job
 from rowpy.planning.plan import Plan
 from rowpy.scripts.runtime import install_runtime
-from rowpy.state.choice import whole_groups
 from rowpy.state.status import State
 from rowpy.submit.propose import command_pointers, require_readable_queue
 from rowpy.support.errors import StalePlanError
@@ -27,12 +26,13 @@ def claim(
     actions = list(dict.fromkeys(kind.action for kind in plan.kinds))
     scope = Scope(list({name for job in plan.jobs for name in job.directories}))
     # With --cached, this mends the stored index, which would else give the same stale plan again.
-    whole = context.cached or any(action.group.submit_whole for action in actions)
+    pointers, whole = command_pointers(actions), context.cached
     with context.locked() as lock:
         now = read_state(
-            context, scope, command_pointers(actions), whole_workspace=whole, lock=lock, warn=False
+            context, scope, pointers, whole_workspace=whole, lock=lock, warn=False, recording=True
         )
         require_readable_queue(now)
+        now.update = plan.state.update
         jobs = _unchanged_jobs(context, plan, now, actions)
         dropped = len(plan.jobs) - len(jobs)
         if dropped and all_or_none:
@@ -57,7 +57,7 @@ def _unchanged_jobs(context: Context, plan: Plan, now: State, actions: list[Acti
         own = [job for job in own if free.issuperset(job.directories)]
         if action.group.submit_whole:
             names = now.index.names
-            wholes = {tuple(names[row] for row in g) for g in whole_groups(now, action).values()}
+            wholes = {tuple(names[row] for row in g) for g in now.groups.of(action)}
             own = [job for job in own if tuple(job.directories) in wholes]
         if plan.options.chain:
             coming[action.name] = coming.get(action.name, 0) | now.index.rows_of(_directories(own))

@@ -3,17 +3,22 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import groupby
+
+from msgspec import structs
 
 from rowpy.config.actions import Action
 from rowpy.config.commands import command_of
-from rowpy.ledger.entries import VERSION, Submission
+from rowpy.ledger.entries import VERSION, Submission, next_time
 from rowpy.planning.batches import Batch, Parent, Task, make_batches
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan
 from rowpy.schedulers.base import Script
 from rowpy.scripts.rendering import Renderer
 from rowpy.state.status import State
+from rowpy.submit.redoing import arrays_of, request_redos
+from rowpy.submit.sources import commit_of, source_of
 from rowpy.support.processes import this_host, user_name
 from rowpy.tracking.context import Context
 from rowpy.tracking.results import command_checksum
@@ -27,11 +32,14 @@ class Orders:
         self.renderer = renderer or Renderer(plan)
         self.orphans = 0
         """Chained jobs that were left out because an earlier step was."""
-        self._activity, self._sequence = plan.state.activity, 0
+        self._state, self._sequence, self._number = plan.state, 0, 0
         self._parents: _Parents | None = None
+        self._commit = cache(partial(commit_of, plan.workflow.root))
 
     def batches(self, jobs: list[Job], state: State) -> Iterator[Batch]:
-        self._activity, self._sequence, self.orphans = state.activity, state.activity.sequence, 0
+        self._state, self.orphans = state, 0
+        self._sequence, self._number = state.activity.sequence, state.activity.number
+        self._commit = cache(partial(commit_of, state.workflow.root))
         self._parents = parents = _Parents(state) if self.plan.options.chain else None
         parents_of = parents.parents_of if parents else lambda _: []
         for action, group in groupby(jobs, lambda job: job.kind.action):
@@ -45,7 +53,7 @@ class Orders:
 
     def script(self, batch: Batch, token: str, dry_run: bool = False) -> Script:
         cluster, action = self.plan.cluster, batch.kind.action
-        self._sequence += 1
+        self._sequence, self._number = next_time(self._sequence), self._number + 1
         submission = Submission(
             version=VERSION,
             token=token,
@@ -57,7 +65,7 @@ class Orders:
             host=this_host(),
             pid=os.getpid(),
             action=action.name,
-            products=action.product_paths,
+            products=action.all_products,
             request=batch.kind.request,
             tasks={task.index: task.job.directories for task in batch.tasks},
             each_directory=command_of(action).each_directory,
@@ -68,9 +76,21 @@ class Orders:
             notes=True,
             root=self.plan.workflow.root,
             command=command_checksum(action),
+            number=self._number,
+            shared={task.index: task.job.shared for task in batch.tasks if task.job.shared},
         )
         order = self.sender.order(batch, submission, dry_run)
-        return self.renderer.render(self.sender, order, self._activity.left_notes)
+        coming = self._parents.attempts(batch) if self._parents else {}
+        if not dry_run:
+            source = source_of(self._state, batch, coming, order.command, self._commit())
+            order = structs.replace(
+                order, submission=structs.replace(order.submission, source=source)
+            )
+        arrays = arrays_of(self._state, batch, coming, self.plan.options.chain)
+        return self.renderer.render(self.sender, order, arrays)
+
+    def request_redos(self, submission: Submission) -> None:
+        request_redos(self._state, submission)
 
     def accepted(self, submission: Submission) -> None:
         if self._parents:
@@ -108,6 +128,16 @@ class _Parents:
             if (parent := self._parents.get(action, {}).get(name))
         }
         return list(found.values())
+
+    def attempts(self, batch: Batch) -> dict[str, dict[str, int]]:
+        """By earlier step and directory, the queued attempts on this batch's directories."""
+        names = [name for task in batch.tasks for name in task.job.directories]
+        steps = (step.name for step in self._state.workflow.earlier_steps(batch.kind.action))
+        return {
+            step: {name: own[name].submission.sequence for name in names if name in own}
+            for step in steps
+            if (own := self._parents.get(step))
+        }
 
     def ready(self, action: Action) -> set[str]:
         """The directories whose previous actions are completed or queued."""

@@ -1,15 +1,15 @@
 """Makes a plan for the project as it is now."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import structs
 
 from rowpy.config.actions import Action
-from rowpy.config.commands import parse_command
+from rowpy.config.commands import pointers_in_command
 from rowpy.config.launchers import launchers_on
 from rowpy.planning.jobs import Planner
 from rowpy.planning.plan import Plan, PlanOptions, rerun_warnings
+from rowpy.planning.stale import left_alone, outdating
 from rowpy.scripts.rendering import own_templates
 from rowpy.state.choice import Choices, choose_groups
 from rowpy.state.gaps import find_gaps
@@ -36,12 +36,13 @@ def propose(
     plan = plan_of(context, state, actions, options, islice(choices, limit))
     gaps = [gap.describe(state) for gap in find_gaps(state, actions)]
     state.index.memo.save()
-    return structs.replace(plan, warnings=[*plan.warnings, *gaps], left_out=left_out)
+    warnings = [*plan.warnings, *gaps, *outdating(state, plan.jobs)]
+    held = left_alone(state, actions, plan.jobs)
+    return structs.replace(plan, warnings=warnings, left_out=left_out, held=held)
 
 
 def state_for(context: Context, scope: Scope, actions: list[Action], warn: bool = True) -> State:
-    whole = any(action.group.submit_whole for action in actions)
-    return read_state(context, scope, command_pointers(actions), whole_workspace=whole, warn=warn)
+    return read_state(context, scope, command_pointers(actions), warn=warn)
 
 
 def plan_of(
@@ -61,12 +62,8 @@ def plan_of(
     return plan.amended(filter(None, (script.header.warning for script in samples)), unpriced)
 
 
-def command_pointers(actions: list[Action]) -> Iterator[str]:
-    for action in actions:
-        try:
-            yield from parse_command(action.command).pointers
-        except ValueError:
-            continue  # reported if the action turns out to have a job
+def command_pointers(actions: list[Action]) -> list[str]:
+    return [pointer for action in actions for pointer in pointers_in_command(action)]
 
 
 def require_readable_queue(found: State) -> None:

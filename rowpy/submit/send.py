@@ -91,6 +91,7 @@ class _Sending:
             intent = structs.replace(intent, custom_time=True)
         try:
             ledger.write(intent)
+            self._orders.request_redos(intent)
             self._lock.confirm()
             answer = self._orders.sender.send(script)
         except BaseException as error:

@@ -83,6 +83,13 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
+def remove_tree(path: str) -> None:
+    """A file, a link or a whole folder."""
+    import shutil
+
+    (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else remove)(path)
+
+
 def remove_drafts(folder: str) -> None:
     """Remove what killed calls of `publish` left. No other process may be publishing there."""
     for name in names_in(folder):

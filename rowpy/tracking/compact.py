@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 
-from rowpy.ledger.entries import HistoryEntry, RowJobsGone, signature_of
+from rowpy.ledger.entries import RowJobsGone, signature_of
 from rowpy.ledger.lock import Lock
 from rowpy.ledger.store import Snapshot
 from rowpy.state.activity import Activity, OpenJob
+from rowpy.support import files
 from rowpy.support.errors import LedgerError
 from rowpy.tracking.context import Context
+from rowpy.tracking.origins import origins_of
 from rowpy.workspace.notes import Notes
 
 
@@ -23,22 +25,28 @@ def compact(context: Context, snapshot: Snapshot, activity: Activity, held: Lock
     with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
         if lock and not context.ledger.was_compacted_since(snapshot):
             for result in requeued:
-                snapshot.summary.settled[result.token].discard(result.index)
+                snapshot.reopen(result.token, result.index)
             lock.confirm()
             for job in final:
                 _remove_spared_notes(context, job)
-            context.ledger.compact(snapshot, [history_entry(job) for job in final])
+            put_in_history(context, snapshot, final)
             activity.generation = snapshot.generation
 
 
-def history_entry(job: OpenJob) -> HistoryEntry:
-    return job.result if job.facts else RowJobsGone([job.label], job.result.directories)
+def put_in_history(context: Context, snapshot: Snapshot, jobs: list[OpenJob]) -> None:
+    context.ledger.add_origins(list(origins_of(context.workflow, jobs, look=True)))
+    entries = [j.result if j.facts else RowJobsGone([j.label], j.result.directories) for j in jobs]
+    context.ledger.compact(snapshot, entries)
+    for job in jobs:
+        job.is_stored = True
 
 
 def _remove_spared_notes(context: Context, job: OpenJob) -> None:
     if job.facts and (spared := set(job.spared)):
-        notes = Notes(context.workflow.workspace_folder, job.facts.submission.products)
+        notes = Notes(context.workflow, job.facts.submission.products)
         for item, name in enumerate(job.result.directories):
             if name in spared:
                 with suppress(PermissionError):  # it then stays unfinished
                     notes.remove(name, signature_of(job.result.token, job.result.index, item))
+                    for place in notes.kept(name).values():
+                        files.remove_tree(place)

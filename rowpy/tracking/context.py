@@ -18,6 +18,7 @@ from rowpy.support.feedback import Feedback
 from rowpy.support.text import did_you_mean, matches
 
 if TYPE_CHECKING:
+    from rowpy.ledger.entries import Submission
     from rowpy.ledger.lock import Lock
     from rowpy.schedulers.base import Scheduler
 
@@ -55,7 +56,9 @@ class Context:
         self.cached = settings.is_cached
         self.io_threads = settings.io_threads or _io_threads_variable()
         self.feedback = feedback
-        self.ledger = Ledger(self.workflow.state_folder)
+        self.update = False
+        """Whether plans take in the results that an edit made stale."""
+        self.ledger = Ledger(self.workflow.state_folder, self._is_own)
         make = partial(scheduler_named, self.cluster, self.workflow, self.ledger)
         self.scheduler_named: Callable[[str], Scheduler] = cache(make)
         feedback.detail(f"Project {self.workflow.root}, cluster '{self.cluster.name}'.")
@@ -70,6 +73,12 @@ class Context:
     @property
     def scheduler(self) -> "Scheduler":
         return self.scheduler_named(self.cluster.scheduler)
+
+    def _is_own(self, submission: "Submission") -> bool:
+        is_same_copy = submission.root in ("", self.workflow.root)
+        return is_same_copy and self.scheduler_named(submission.scheduler).tracker.reaches(
+            submission
+        )
 
     @contextmanager
     def locked(self) -> Iterator["Lock"]:

@@ -130,6 +130,8 @@ def _activity(jobs: list[OpenJob], snapshot: Snapshot, queue_error: str | None) 
         generation=snapshot.generation,
         sequence=snapshot.last_sequence(),
         queue_error=queue_error,
+        number=snapshot.last_number(),
+        merged_at=snapshot.summary.rebuilt_at,
     )
     for job in jobs:
         result = job.result

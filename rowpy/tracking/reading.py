@@ -13,6 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rowpy.config.conditions import Condition
+from rowpy.ledger.entries import UNTOUCHED
+from rowpy.ledger.origins import Origins
 from rowpy.ledger.row_jobs import read_row_jobs
 from rowpy.state.activity import Activity
 from rowpy.state.inclusion import meeting
@@ -20,10 +22,11 @@ from rowpy.state.status import State
 from rowpy.support.errors import LedgerError
 from rowpy.support.text import some
 from rowpy.tracking.context import Context
+from rowpy.workspace.check import Check
+from rowpy.workspace.columns import ABRIDGED
 from rowpy.workspace.index import Index
 from rowpy.workspace.loading import index_of, load_index
 from rowpy.workspace.notes import SUFFIX, note_names
-from rowpy.workspace.refresh import Check
 
 if TYPE_CHECKING:
     from rowpy.ledger.lock import Lock
@@ -47,24 +50,31 @@ def read_state(
     whole_workspace: bool = False,
     lock: "Lock | None" = None,
     warn: bool = True,
+    recording: bool = False,
 ) -> State:
-    """With the lock held, the named directories are checked on disk even with --cached."""
-    given = scope.names
+    """With the lock held, the named directories are checked on disk even with --cached.
+
+    With `recording`, it can tell what results are made from even if the ledger has no such record.
+    """
+    workflow, given = context.workflow, scope.names
     names = None if given is None else {directory_name(context, each) for each in given}
+    # Whether such a result is current depends on the other members of its group.
+    whole_workspace |= any(action.group.submit_whole for action in workflow.actions)
     few = names if len(names or ()) <= FEW_DIRECTORIES and not whole_workspace else None
     activity = read_jobs(context, few, lock)
-    check = _check(context, [*pointers, *(condition.pointer for condition in scope.where)])
+    pointers = [*pointers, *(condition.pointer for condition in scope.where)]
+    check = _check(context, activity, pointers, recording)
     if few is not None:
         index = index_of(check, few)
     else:
         named_only = names is not None and not whole_workspace and not context.cached
-        suspects = names if names and (lock or named_only) else ()
-        check = replace(
-            check, trust=context.cached or named_only, suspects=dict.fromkeys(suspects, 0)
-        )
+        suspects = dict.fromkeys(names if names and (lock or named_only) else (), 0)
+        check = replace(check, trust=context.cached or named_only, suspects=suspects)
         index = _whole_index(context, check, activity)
-    _take_in_notes(context, index, activity, read_all=lock is not None)
     rows = index.everything if names is None else index.rows_of(names)
+    state = _state(
+        context, index, activity, check, meeting(index, scope.where, rows, "--where"), lock
+    )
     for warning in index.warnings if warn else ():
         context.feedback.warn(warning)
     if warn and names is not None and rows.bit_count() < len(names):
@@ -74,7 +84,7 @@ def read_state(
         context.feedback.warn(
             f"{activity.queue_error}\nUntil the queue can be read, its jobs count as live."
         )
-    return State(context.workflow, index, activity, meeting(index, scope.where, rows, "--where"))
+    return state
 
 
 def read_jobs(
@@ -84,11 +94,33 @@ def read_jobs(
 
     It also brings the ledger up to date, if the lock is held or is free.
     """
+    activity = _read_jobs(context, only, lock)
+    ledger, workflow = context.ledger, context.workflow
+    unstored = (job for job in activity.jobs if not job.is_stored)
+    recorded = [job for job in unstored if job.facts and job.facts.submission.source]
+
+    def origins(mentioning: Collection[str] | None) -> list[Origins]:
+        stored = ledger.origins.read(mentioning)
+        if not recorded:
+            return stored
+        from rowpy.tracking.origins import origins_of
+
+        return [*stored, *origins_of(workflow, recorded, look=False)]
+
+    if (names := ledger.origins.names()) or recorded:
+        begun = (j.result for j in recorded if not UNTOUCHED.issuperset(j.result.results))
+        activity.origins_edition = repr((names, [(r.token, r.index, r.results) for r in begun]))
+        activity.origins = origins
+    return activity
+
+
+def _read_jobs(context: Context, only: Collection[str] | None, lock: "Lock | None") -> Activity:
     snapshot = context.ledger.read()
     row_jobs = read_row_jobs(context.workflow.root, snapshot.summary.row_jobs_gone)
     if not (snapshot.submissions or row_jobs or snapshot.rebuilt):
         marks, sequence = snapshot.summary.marks, snapshot.last_sequence()
         idle = Activity(marks=marks, generation=snapshot.generation, sequence=sequence)
+        idle.number, idle.merged_at = snapshot.last_number(), snapshot.summary.rebuilt_at
         if not idle.unnoted_failures(context.workflow, only):
             return idle
     from rowpy.tracking import compact, observe, recover
@@ -107,12 +139,12 @@ def rescan(context: Context, scope: Scope) -> State:
     if found is not None and not suspects:
         return found
     activity = found.activity if found else read_jobs(context)
-    check = replace(
-        _check(context, []), trust=True, suspects=dict.fromkeys(suspects, 0), rescan=True
-    )
+    check = _check(context, activity, [], False)
+    check = replace(check, trust=True, suspects=dict.fromkeys(suspects, 0), rescan=True)
     index = _load(context, check, activity, lambda _: {})
-    _take_in_notes(context, index, activity, read_all=False)
-    return State(context.workflow, index, activity, index.rows_of(suspects) or index.everything)
+    return _state(
+        context, index, activity, check, index.rows_of(suspects) or index.everything, None
+    )
 
 
 def _whole_index(context: Context, check: Check, activity: Activity) -> Index:
@@ -145,21 +177,44 @@ def _load(
     return load_index(check, context.workflow.state_folder, activity.generation, worked_on_since)
 
 
-def _take_in_notes(context: Context, index: Index, activity: Activity, read_all: bool) -> None:
+def _state(
+    context: Context, index: Index, activity: Activity, check: Check, rows: int, lock: "Lock | None"
+) -> State:
+    workflow = context.workflow
+    state = State(workflow, index, activity, rows, context.update)
+    if any(action.shared_products or action.shared_inputs for action in workflow.actions):
+        from rowpy.tracking.shared import look_at_shared
+
+        state.shared |= look_at_shared(workflow, index, state.groups, check)
     notes = [name for name in index.header.products if name.endswith(SUFFIX)]
-    if index.having_any(notes) or any(activity.marks.values()):
+    if index.having_any(notes) or any(activity.marks.values()) or state.shared:
         from rowpy.tracking.unfinished import take_in_notes
 
-        take_in_notes(context, index, activity, read_all)
+        take_in_notes(context, state, lock)
+    return state
 
 
-def _check(context: Context, pointers: list[str]) -> Check:
-    workflow = context.workflow
-    products = sorted({path for action in workflow.actions for path in action.product_paths})
-    products += note_names(products)
-    wanted = sorted({*pointers, *(p for action in workflow.actions for p in action.pointers)})
-    folder, value_file = workflow.workspace_folder, workflow.workspace.value_file
-    return Check(folder, value_file, products, wanted, context.io_threads, context.feedback)
+def _check(context: Context, activity: Activity, pointers: list[str], recording: bool) -> Check:
+    workflow, actions = context.workflow, context.workflow.actions
+    products = sorted({path for action in actions for path in action.product_paths})
+    wanted = {*pointers, *(pointer for action in actions for pointer in action.pointers)}
+    recording |= bool(activity.origins_edition)
+    if recording and workflow.workspace.value_file:
+        from rowpy.config.commands import pointers_used
+
+        wanted.update(ABRIDGED + pointer for action in actions for pointer in pointers_used(action))
+    return Check(
+        workflow.workspace_folder,
+        workflow.workspace.value_file,
+        products + note_names(products),
+        sorted(wanted),
+        context.io_threads,
+        context.feedback,
+        signed=products if recording else [],
+        inputs=sorted({pattern for action in actions for pattern in action.inputs}),
+        digests=f"{workflow.state_folder}/index/digests",
+        merged_at=activity.merged_at,
+    )
 
 
 def directory_name(context: Context, given: str) -> str:

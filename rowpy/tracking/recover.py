@@ -1,11 +1,11 @@
 """Finishes what a killed rowpy or job left undone: missing job ids, and missing notes."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 from msgspec import structs
 
-from rowpy.ledger.entries import Submission
+from rowpy.ledger.entries import Noted, Submission
 from rowpy.ledger.lock import Lock
 from rowpy.ledger.records import read_record
 from rowpy.ledger.store import Snapshot
@@ -65,26 +65,36 @@ def write_missing_notes(
     context: Context, activity: Activity, only: Collection[str] | None, held: Lock | None
 ) -> None:
     """Write unfinished notes where a job could not, as when its failure was reported afterwards."""
-    workflow, ledger = context.workflow, context.ledger
+    workflow, written = context.workflow, dict[tuple[int, str], list[str]]()
     if not (unnoted := activity.unnoted_failures(workflow, only)):
         return
-    with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
-        now = ledger.read()
-        # Another rowpy may have sent a new attempt since the jobs were looked at.
-        is_same = now.generation == activity.generation and now.last_sequence() == activity.sequence
-        if not (lock and is_same):
-            return
-        is_news = False
-        for action, name in unnoted:
-            mark, stored = activity.marks[action][name], now.summary.marks.get(action, {})
-            notes = Notes(workflow.workspace_folder, workflow.named(action)[0].product_paths)
+    with unless_changed(context, activity, held) as now:
+        for action, name in unnoted if now else ():
+            assert now
+            mark = activity.marks[action][name]
             with suppress(OSError):
-                notes.write(name, mark.signature, workflow.state_folder)
-                if stored.get(name) == mark:
-                    stored[name], is_news = structs.replace(mark, noted=True), True
-        if is_news:
-            lock.confirm()
-            ledger.compact(now, [])
+                products = workflow.named(action)[0].product_paths
+                Notes(workflow, products, mark.shared).write(name, mark.signature)
+                if now.summary.marks.get(action, {}).get(name) == mark:
+                    written.setdefault((mark.sequence, action), []).append(name)
+        if now and written:
+            context.ledger.compact(now, [Noted(*key, names) for key, names in written.items()])
+            activity.generation = now.generation
+
+
+@contextmanager
+def unless_changed(
+    context: Context, activity: Activity, held: Lock | None
+) -> Iterator[Snapshot | None]:
+    """The ledger under the lock; None if that is taken, or another rowpy has acted since."""
+    with context.locked_if_free(held) as lock, suppress(LedgerError, OSError):
+        now = None
+        with suppress(LedgerError, OSError):
+            if lock:
+                lock.confirm()
+                now = context.ledger.read()
+        seen = (activity.generation, activity.sequence)
+        yield now if now and (now.generation, now.last_sequence()) == seen else None
 
 
 def _job_in_records(context: Context, intent: Submission) -> str | None:

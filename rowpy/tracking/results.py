@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 from zlib import crc32
 
@@ -12,7 +13,7 @@ from rowpy.config.workflow import Workflow
 from rowpy.ledger.entries import NOT_FAILURES, JobResult, Request, Submission
 from rowpy.ledger.records import Event
 from rowpy.state.activity import OpenJob
-from rowpy.state.outcomes import JobFacts, Outcome, outcome_of
+from rowpy.state.outcomes import JobFacts, Outcome, Products, outcome_of
 from rowpy.support import files
 from rowpy.tracking.context import Context
 from rowpy.workspace.notes import Notes
@@ -27,9 +28,24 @@ LONGEST_LINE = 200
 class Disk(ProductFinder):
     """The products of one submission, and the times of their unfinished notes."""
 
-    def __init__(self, workspace: str, products: list[str]) -> None:
-        super().__init__(workspace, products)
-        self.noted_at = Notes(workspace, products).written_at
+    def __init__(self, workflow: Workflow, products: list[str]) -> None:
+        super().__init__(workflow.workspace_folder, products)
+        self.noted_at = Notes(workflow, products).written_at
+
+
+class SharedDisk:
+    """The shared products of one job, which are the same for each of its directories."""
+
+    def __init__(self, workflow: Workflow, paths: list[str]) -> None:
+        finder = ProductFinder(workflow.root, paths)
+        self._has_all, self._times = cache(finder.has_all), cache(finder.times)
+        self.noted_at = Notes(workflow, [], paths).written_at
+
+    def has_all(self, directory: str) -> bool:
+        return self._has_all(".")
+
+    def times(self, directory: str) -> list[float]:
+        return self._times(".")
 
 
 def open_jobs(context: Context, found: list[JobFacts]) -> Iterator[OpenJob]:
@@ -46,13 +62,16 @@ class _Results:
         workflow, self._ledger, self._now = context.workflow, context.ledger, now
         self._scheduler = context.scheduler_named(submission.scheduler)
         self._action = _name_today(workflow, submission)
-        self._disk = Disk(workflow.workspace_folder, submission.products)
+        self._disk = Disk(workflow, submission.products)
+        self._workflow, self._is_secondhand = workflow, not context.ledger.is_own(submission)
         retry = workflow.by_name.get(self._action, [Action()])[0].retry
         self._grace = retry.grace if self._scheduler.runs_elsewhere else 0
 
     def job(self, facts: JobFacts) -> OpenJob:
         submission, record, tracker = facts.submission, facts.record, self._scheduler.tracker
-        outcome = outcome_of(facts, self._disk, self._grace, self._now)
+        shared = submission.shared.get(facts.index, [])
+        disk: Products = SharedDisk(self._workflow, shared) if shared else self._disk
+        outcome = outcome_of(facts, disk, self._grace, self._now)
         start, end = (record.start, record.end) if record else (None, None)
         earlier = submission.attempts
         attempts = {name: earlier[name] for name in facts.directories if name in earlier}
@@ -79,6 +98,10 @@ class _Results:
             cause=outcome.cause,
             lines=self._failed_lines(facts, outcome),
             unnoted=outcome.unnoted if submission.notes and submission.products else None,
+            number=submission.number,
+            host=start.host if start else "",
+            shared=shared,
+            secondhand=self._is_secondhand,
         )
         here = tracker.reaches(submission)
         queued = here and facts.live and facts.state is not None and submission.job is not None
@@ -133,17 +156,11 @@ def command_checksum(action: Action) -> int:
 
 def _name_today(workflow: Workflow, submission: Submission) -> str:
     """The action's present name. After a rename it is known by its products, or its command."""
-
-    def likeness(action: Action) -> tuple[bool, bool, bool, bool]:
-        products, same_name = set(action.product_paths), action.name == submission.action
-        if submission.products or products:
-            related = not products.isdisjoint(submission.products)
-        else:
-            related = same_name or command_checksum(action) == submission.command
-        return related, same_name, products == set(submission.products), related or same_name
-
-    best = max(workflow.actions, key=likeness, default=None)
-    return best.name if best and likeness(best)[-1] else submission.action
+    if not submission.products and submission.action not in workflow.by_name:
+        for action in workflow.actions:
+            if not action.all_products and command_checksum(action) == submission.command:
+                return action.name
+    return workflow.maker_of(submission.products, submission.action) or submission.action
 
 
 def _with_default_memory(request: Request, start: Event | None) -> Request:

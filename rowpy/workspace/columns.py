@@ -9,6 +9,12 @@ from typing import Any
 from rowpy.config.conditions import ABSENT
 from rowpy.support import bits
 
+ABRIDGED, SIGN, INPUT = "#", "@", "<"
+"""A column is named by a pointer, or by one of these and then a pointer, a product or an input.
+
+They hold a value as short as the ledger keeps it, a product's size and time, and an input's digest.
+"""
+
 
 class Column:
     """Each distinct value once, as JSON text, and for each row the number of its value.

@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from rowpy.config.conditions import follow, split_pointer
 from rowpy.support.errors import WorkspaceError
-from rowpy.workspace.products import ProductFinder
+from rowpy.workspace.columns import ABRIDGED
+from rowpy.workspace.products import ProductFinder, sign_of
 
 UNSETTLED, MISSING = 0, 1
 """Stamps. An unsettled path could change again without its times changing, so it is always read."""
@@ -30,7 +31,7 @@ class Reading(Struct, array_like=True):
     rows: list[int] = []
     stamps: list[int] = []
     columns: list[bytes] = []
-    """For each product, one byte a row; for each pointer, one line a row."""
+    """A byte a row for each product, and a line a row for each product's sign or each pointer."""
 
 
 class Findings(Struct, array_like=True):
@@ -39,19 +40,20 @@ class Findings(Struct, array_like=True):
     values: Reading
 
 
+def stamp_of(found: os.stat_result, settled_before: int) -> int:
+    changed = found.st_ctime_ns
+    if changed >= settled_before:
+        return UNSETTLED
+    return hash((changed, found.st_mtime_ns, found.st_ino, found.st_size))
+
+
 def stamps_of(paths: Sequence[str], dir_fd: int, settled_before: int) -> list[int]:
     stamps, stat = [], os.stat
     for path in paths:
         try:
-            s = stat(path, dir_fd=dir_fd)
+            stamps.append(stamp_of(stat(path, dir_fd=dir_fd), settled_before))
         except (FileNotFoundError, NotADirectoryError):
             stamps.append(MISSING)
-        else:
-            changed = s.st_ctime_ns
-            settled = changed < settled_before
-            stamps.append(
-                hash((changed, s.st_mtime_ns, s.st_ino, s.st_size)) if settled else UNSETTLED
-            )
     return stamps
 
 
@@ -61,6 +63,7 @@ class Examiner(Struct):
     settled_before: int
     names: list[str]
     products: list[str]
+    signed: list[str]
     finder: ProductFinder
     folder_stamps: "array[int] | None"
     """None when products are not to be checked."""
@@ -102,6 +105,11 @@ class Examiner(Struct):
             bytes([bits >> number & 1 for bits in present]) if anywhere >> number & 1 else nowhere
             for number in range(len(self.products))
         ]
+        for product in self.signed:
+            there = reading.columns[self.products.index(product)]
+            paths = (f"{self.folder}/{self.names[row]}/{product}" for row in reading.rows)
+            signs = (sign_of(path)[0] if found else "" for path, found in zip(paths, there))
+            reading.columns.append("\n".join(signs).encode())
         return reading
 
     def _values(self, rows: Sequence[int], names: list[str]) -> Reading:
@@ -113,7 +121,10 @@ class Examiner(Struct):
             return reading
         from rowpy.workspace.values import read_value, to_text
 
-        paths = [(split_pointer(pointer), list[bytes]()) for pointer in self.pointers]
+        paths = [
+            (split_pointer(pointer.removeprefix(ABRIDGED)), list[bytes]())
+            for pointer in self.pointers
+        ]
         for row in reading.rows:
             try:
                 value = read_value(self.names[row] + suffix, self.fd)
@@ -121,7 +132,12 @@ class Examiner(Struct):
                     texts.append(to_text(follow(value, steps)))
             except (OSError, ValueError, RecursionError) as error:
                 raise self._describe(self.names[row], error) from None
-        reading.columns = [b"\n".join(texts) for _, texts in paths]
+        for pointer, (_, texts) in zip(self.pointers, paths):
+            if pointer[:1] == ABRIDGED:
+                from rowpy.workspace.fingerprints import abridged
+
+                texts[:] = map(abridged, texts)
+            reading.columns.append(b"\n".join(texts))
         return reading
 
     def _describe(self, name: str, error: Exception) -> WorkspaceError:

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct, field
 
 from rowpy.support import bits
-from rowpy.workspace.columns import Column
+from rowpy.workspace.columns import INPUT, SIGN, Column
 from rowpy.workspace.storage import Memo, SectionFile
 
 NAMES, FOLDER_STAMPS, VALUE_STAMPS = "names", "folder stamps", "value stamps"
@@ -21,6 +21,7 @@ class Header(Struct):
     generation: int = 0
     """The ledger's generation. Jobs in its history by then cannot have changed the disk since."""
     count: int = 0
+    names_edition: str = ""
     products: dict[str, bytes] = field(default_factory=dict)
     """For each product, the set of rows that have it."""
     editions: dict[str, str] = field(default_factory=dict)
@@ -42,6 +43,10 @@ class Index:
         """Makes a replacement from the disk, if a section proves damaged after the check."""
         self.warnings: list[str] = []
         """Warnings about broken or duplicate links in the workspace."""
+        self.shared_inputs: dict[str, str] = {}
+        """The fingerprint of each. They belong to no row, and are not stored here."""
+        self.is_partial = False
+        """It has only the directories that were named."""
         self._stored = stored
         self._columns: dict[str, Column] = {}
 
@@ -56,6 +61,19 @@ class Index:
     @cached_property
     def names(self) -> list[str]:
         return self.section(NAMES).decode().split("/") if self.count else []
+
+    @property
+    def pointers(self) -> list[str]:
+        """The names of the columns that come from the value files."""
+        return [key for key in self.header.editions if key[:1] not in (SIGN, INPUT)]
+
+    @property
+    def stamp_sections(self) -> list[str]:
+        return [FOLDER_STAMPS, VALUE_STAMPS, *(k for k in self.header.editions if k[:1] == INPUT)]
+
+    def keep(self, section: str, data: bytes) -> None:
+        if data != self.section(section):
+            self.changed[section] = data
 
     def having(self, products: Sequence[str]) -> int:
         """The rows that have all these products; none if there are no products."""
@@ -84,6 +102,10 @@ class Index:
         row = bisect_left(self.names, name)
         return row if row < self.count and self.names[row] == name else None
 
+    def rows_named(self, names: Sequence[str]) -> list[int]:
+        """In the order of the names, which are all in the index."""
+        return [bisect_left(self.names, name) for name in names]
+
     def rows_of(self, names: Collection[str]) -> int:
         """The set of the rows with these names. Unknown names are left out."""
         if not names:
@@ -95,11 +117,11 @@ class Index:
         return bits.from_rows(rows, self.count)
 
     def remember(
-        self, question: str, pointers: Sequence[str], rows: int, answer: Callable[[], bytes]
+        self, question: str, columns: Sequence[str], given: int | str, answer: Callable[[], bytes]
     ) -> bytes:
-        """The answer to a question about some columns and rows, worked out once for each state."""
-        given = bits.to_bytes(rows)
-        state = f"{[self.header.editions[p] for p in pointers]}{len(given)}:".encode() + given
+        """`answer()`, which is kept until the columns change, or the `given` rows or text."""
+        data = bits.to_bytes(given) if isinstance(given, int) else given.encode()
+        state = f"{[self.header.editions[key] for key in columns]}{len(data)}:".encode() + data
         kept = self.memo.get(question)
         if kept is None or not kept.startswith(state):
             kept = state + answer()
@@ -107,7 +129,7 @@ class Index:
         return kept[len(state) :]
 
     def sections(self) -> dict[str, bytes]:
-        names = [NAMES, FOLDER_STAMPS, VALUE_STAMPS, *(f"={p}" for p in self.header.editions)]
+        names = [NAMES, *self.stamp_sections, *(f"={p}" for p in self.header.editions)]
         return {name: self.section(name) for name in names}
 
     def section(self, name: str) -> bytes:

@@ -10,9 +10,10 @@ from msgspec import structs
 
 from rowpy.support import files
 from rowpy.support.errors import WorkspaceError
+from rowpy.workspace.check import Check
 from rowpy.workspace.examine import VanishedError
 from rowpy.workspace.index import DamagedIndexError, Header, Index
-from rowpy.workspace.refresh import Check, Refresh
+from rowpy.workspace.refresh import Refresh
 from rowpy.workspace.storage import Memo, SectionFile, write_sections
 
 SETTLING_NANOSECONDS = 2_000_000_000
@@ -22,6 +23,7 @@ SETTLING_NANOSECONDS = 2_000_000_000
 def index_of(check: Check, names: Collection[str]) -> Index:
     """An index of a few directories, straight from the disk."""
     index = _empty(check)
+    index.is_partial = True
     check = structs.replace(check, trust=False, suspects=dict.fromkeys(names, 0))
     _refresh(index, check, time.time_ns(), names)
     return index
@@ -84,7 +86,7 @@ def _opened(check: Check, stored: SectionFile, data: bytes | None, generation: i
     with suppress(ValueError):
         header = msgspec.msgpack.decode(data or b"", type=Header)
         same_place = (header.workspace, header.value_file) == (check.folder, check.value_file)
-        if same_place and (header.generation <= generation or not check.trust):
+        if same_place and (check.merged_at <= header.generation <= generation or not check.trust):
             return Index(header, stored, Memo(None))
     return _empty(check)
 

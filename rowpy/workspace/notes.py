@@ -10,11 +10,14 @@ from zlib import crc32
 
 from msgspec import Struct
 
+from rowpy.config.workflow import Workflow
 from rowpy.support import files
 
 SUFFIX = ".rowpy-unfinished"
 UNKNOWN = "unknown"
 """Stands for the job's name in a note that is empty or cannot be read."""
+REQUESTED = "requested"
+"""The place in a note that asks a job to redo a result. Until that begins, it spoils nothing."""
 _LONGEST_STEM = 200  # bytes; a file's name has room for 255
 _LONGEST_NOTE = 1 << 20
 
@@ -41,6 +44,12 @@ def note_name(product: str) -> str:
     return f".{stem.decode(errors='ignore')}{SUFFIX}"
 
 
+def note_beside(path: str) -> str:
+    """Where a shared product has its note."""
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + note_name(name)
+
+
 def note_names(products: Iterable[str]) -> list[str]:
     return [note_name(product) for product in products]
 
@@ -62,22 +71,24 @@ def read_note(path: str) -> Note | None:
 
 
 class Notes:
-    """The notes of some products, in any directory of a workspace."""
+    """The notes of some products in any directory, or of one group's shared products."""
 
-    def __init__(self, workspace: str, products: Sequence[str]) -> None:
-        self._workspace = workspace
-        self._names = {product: note_name(product) for product in products}
+    def __init__(self, workflow: Workflow, products: Sequence[str], shared: Sequence[str] = ()):
+        self._workflow, self._is_shared = workflow, bool(shared)
+        self._names = {path: note_beside(path) for path in shared} or {
+            product: note_name(product) for product in products
+        }
 
     def read(self, directory: str) -> list[Note]:
         return [note for path in self._paths(directory) if (note := read_note(path))]
 
-    def write(self, directory: str, signature: str, permissions_of: str) -> None:
+    def write(self, directory: str, signature: str, place: str = "-") -> None:
         """Write the notes that are missing. A directory that is gone needs none."""
         for product, path in zip(self._names, self._paths(directory)):
-            text = f"# {product} is not finished.\n1 {signature or f'{UNKNOWN} 0'} 0 0 -\n"
+            text = f"# {product} is not finished.\n1 {signature or f'{UNKNOWN} 0'} 0 0 {place}\n"
             with (
                 suppress(FileExistsError, FileNotFoundError, NotADirectoryError),
-                files.open_shared(path, "xb", permissions_of) as file,
+                files.open_shared(path, "xb", self._workflow.state_folder) as file,
             ):
                 file.write(text.encode())
 
@@ -94,5 +105,16 @@ class Notes:
         except OSError:
             return None
 
+    def kept(self, directory: str, which: str = "previous") -> dict[str, str]:
+        """For each product's path, where a redo has put the "previous" or the "failed" one."""
+        places = (path.removesuffix("unfinished") + which for path in self._paths(directory))
+        pairs = zip((f"{self._folder(directory)}/{product}" for product in self._names), places)
+        return {product: place for product, place in pairs if os.path.lexists(place)}
+
+    def _folder(self, directory: str) -> str:
+        workflow = self._workflow
+        return workflow.root if self._is_shared else f"{workflow.workspace_folder}/{directory}"
+
     def _paths(self, directory: str) -> list[str]:
-        return [f"{self._workspace}/{directory}/{name}" for name in self._names.values()]
+        folder = self._folder(directory)
+        return [f"{folder}/{name}" for name in self._names.values()]

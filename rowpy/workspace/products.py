@@ -4,13 +4,37 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from stat import S_ISLNK
+from stat import S_ISDIR, S_ISLNK
 
 from rowpy.workspace.notes import SUFFIX, note_name, read_note
 
 _MISSING = (FileNotFoundError, NotADirectoryError)
 ENTRIES_PER_LOOKUP = 8
 """Listing this many entries costs about as much as asking for one by name."""
+
+
+def sign_of(path: str) -> tuple[str, float]:
+    """A product's size and time, which a rename and `rsync -a` keep, and when it was last touched.
+
+    A folder has the total size and the latest time of its files. A missing product has no sign.
+    """
+    try:
+        found = [os.stat(path)]
+        if S_ISDIR(found[0].st_mode):
+            inside = (f"{top}/{name}" for top, _, names in os.walk(path) for name in names)
+            found = [*map(os.lstat, inside)] or found
+    except OSError:
+        return "", 0
+    size, nanoseconds, touched = 0, 0, 0.0
+    for each in found:
+        size += 0 if S_ISDIR(each.st_mode) else each.st_size
+        nanoseconds, touched = max(nanoseconds, each.st_mtime_ns), max(touched, each.st_ctime)
+    seconds, fraction = divmod(nanoseconds // 1000, 10**6)
+    return f"{size}@{seconds}.{fraction:06}" if fraction else f"{size}@{seconds}", touched
+
+
+def joint_sign(signs: Sequence[str]) -> str:
+    return ",".join(signs) if any(signs) else ""
 
 
 class ProductFinder:

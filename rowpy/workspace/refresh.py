@@ -2,14 +2,12 @@
 
 import os
 from array import array
-from collections.abc import Collection, Mapping, Sequence
-
-from msgspec import Struct
+from collections.abc import Collection, Sequence
 
 from rowpy.support import bits
 from rowpy.support.errors import WorkspaceError
-from rowpy.support.feedback import Feedback
-from rowpy.workspace.columns import Column, new_edition
+from rowpy.workspace.check import Check
+from rowpy.workspace.columns import ABRIDGED, INPUT, SIGN, Column, new_edition
 from rowpy.workspace.examine import SUSPECT, UNSETTLED, Examiner, Findings, stamps_of
 from rowpy.workspace.index import FOLDER_STAMPS, NAMES, VALUE_STAMPS, Index
 from rowpy.workspace.names import directories_among, list_directories
@@ -20,24 +18,6 @@ STALE_LISTING_SECONDS = 90
 """NFS keeps a folder's listing for up to a minute by default."""
 SPARE_POINTERS = 8
 """Columns kept beyond those wanted now, so that a repeated --value or --where is fast."""
-
-
-class Check(Struct, frozen=True):
-    """What the index must hold, and how far to trust it."""
-
-    folder: str
-    value_file: str | None
-    products: list[str]
-    """With their unfinished notes after them."""
-    pointers: list[str]
-    io_threads: int
-    feedback: Feedback
-    trust: bool = False
-    """Look only at new directories and at the suspects."""
-    suspects: Mapping[str, int] = {}
-    """Directories that may just have changed, each with when a job last worked there, or 0."""
-    rescan: bool = False
-    """List the suspects' products (everyone's, if there are none), whatever the stamps say."""
 
 
 class Refresh:
@@ -54,6 +34,10 @@ class Refresh:
             rows: Sequence[int] = range(index.count)
         else:
             rows = bits.members(added | index.rows_of(check.suspects))
+        if check.inputs:
+            from rowpy.workspace.input_columns import refresh_inputs
+
+            refresh_inputs(index, check, rows, self.fd, self.settled_before)
         if not rows:
             return
         folder_stamps = array("q", index.section(FOLDER_STAMPS))
@@ -100,7 +84,7 @@ class Refresh:
             old.append(0)
             return array(old.typecode, map(old.__getitem__, sources))
 
-        for name in (FOLDER_STAMPS, VALUE_STAMPS):
+        for name in index.stamp_sections:
             index.changed[name] = moved(array("q", index.section(name))).tobytes()
         for product, rows in header.products.items():
             flags = array("B", bits.to_flags(bits.from_bytes(rows), blank))
@@ -109,8 +93,10 @@ class Refresh:
             column = index.column(pointer)
             index.set_column(pointer, Column(column.texts, moved(column.codes)), new_edition())
         index.changed[NAMES], index.names, header.count = joined, names, len(names)
+        header.names_edition = new_edition()
         if self.check.value_file is None:
-            header.editions.clear()
+            for pointer in index.pointers:
+                del header.editions[pointer]
         return bits.from_flags(bytes(map(blank.__eq__, sources)))
 
     def _update_keys(self) -> tuple[bool, bool]:
@@ -118,13 +104,21 @@ class Refresh:
         check, header, count = self.check, self.index.header, self.index.count
         new_products = any(product not in header.products for product in check.products)
         header.products = {product: header.products.get(product, b"") for product in check.products}
+        wanted = {*(SIGN + p for p in check.signed), *(INPUT + p for p in check.inputs)}
+        for key in header.editions.keys() - wanted - set(self.index.pointers):
+            del header.editions[key]
+        for key in (SIGN + p for p in check.signed if SIGN + p not in header.editions):
+            self.index.set_column(key, Column.absent(count), new_edition())
+            new_products = True
         new_pointers = [pointer for pointer in check.pointers if pointer not in header.editions]
         if new_pointers:
-            for spare in [p for p in header.editions if p not in check.pointers][:-SPARE_POINTERS]:
+            for spare in [p for p in self.index.pointers if p not in check.pointers][
+                :-SPARE_POINTERS
+            ]:
                 del header.editions[spare]
         for pointer in new_pointers:
             column = Column.absent(count)
-            if check.value_file is None and pointer == "":
+            if check.value_file is None and pointer in ("", ABRIDGED):
                 column.update(range(count), [b"null"] * count)
             self.index.set_column(pointer, column, new_edition())
         return new_products, bool(new_pointers) and check.value_file is not None
@@ -133,13 +127,14 @@ class Refresh:
         self, rows: Sequence[int], folder_stamps: "array[int]", value_stamps: "array[int] | None"
     ) -> None:
         check, index, header = self.check, self.index, self.index.header
-        pointers = list(header.editions)
+        pointers = index.pointers
         examiner = Examiner(
             check.folder,
             self.fd,
             self.settled_before,
             index.names,
             check.products,
+            check.signed,
             ProductFinder(check.folder, check.products),
             folder_stamps,
             check.value_file,
@@ -156,6 +151,9 @@ class Refresh:
                 _assign(folder_stamps, found.products.rows, found.products.stamps)
                 for known, fresh in zip(flags, found.products.columns):
                     _assign(known, found.products.rows, fresh)
+                for product, lines in zip(check.signed, found.products.columns[len(flags) :]):
+                    if index.column(SIGN + product).update(found.products.rows, lines.split(b"\n")):
+                        altered.add(SIGN + product)
             if found.values.rows and value_stamps is not None:
                 values_read = True
                 _assign(value_stamps, found.values.rows, found.values.stamps)
@@ -169,13 +167,9 @@ class Refresh:
         for pointer in altered:
             index.set_column(pointer, index.column(pointer), new_edition())
         if flags:
-            self._keep(FOLDER_STAMPS, folder_stamps)
+            index.keep(FOLDER_STAMPS, folder_stamps.tobytes())
         if values_read and value_stamps is not None:
-            self._keep(VALUE_STAMPS, value_stamps)
-
-    def _keep(self, section: str, stamps: "array[int]") -> None:
-        if (data := stamps.tobytes()) != self.index.section(section):
-            self.index.changed[section] = data
+            index.keep(VALUE_STAMPS, value_stamps.tobytes())
 
 
 def _unsettled(count: int) -> "array[int]":

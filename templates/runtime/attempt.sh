@@ -11,7 +11,7 @@ rowpy_attempt() { # ITEM...: sets rowpy_result
         ((rowpy_result != 1)) || { rowpy_result=0 && rowpy_record_items skip '' "$1"; return 0; }
         ((rowpy_result == 0)) || return 0
     fi
-    if [[ $rowpy_signal ]] || ! rowpy_record_items begin '' "$@"; then
+    if [[ $rowpy_signal ]] || ! rowpy_put_aside "$@" || ! rowpy_record_items begin '' "$@"; then
         rowpy_result=1
         rowpy_drop_new_notes
         return 0
@@ -21,7 +21,7 @@ rowpy_attempt() { # ITEM...: sets rowpy_result
     if [[ $rowpy_checkpoint$rowpy_relay ]]; then
         rowpy_launch_in_group "$1"
     else
-        (rowpy_launch "$1") 218>&- 219<&-
+        (rowpy_launch "$1") 216<&- 218>&- 219<&-
         rowpy_result=$?
     fi
     rowpy_follow_moved_project
@@ -31,7 +31,7 @@ rowpy_attempt() { # ITEM...: sets rowpy_result
 
 rowpy_launch_in_group() { # ITEM
     set -m # gives the command a process group, so that a signal reaches all of it
-    (set +m; rowpy_launch "$1") 218>&- 219<&- &
+    (set +m; rowpy_launch "$1") 216<&- 218>&- 219<&- &
     rowpy_group=$!
     set +m
     rowpy_guard_group "$rowpy_group"
@@ -56,6 +56,7 @@ rowpy_launch() { # ITEM: runs in a subshell, so the command's exit or cd stays i
     done
     set +a
     [[ $rowpy_together ]] || ACTION_ATTEMPT=${rowpy_attempts[$1]:-1}
+    [[ ! $rowpy_is_redo ]] || export ACTION_REDO=1
     eval "$rowpy_traps"
     [[ $rowpy_options != *e* ]] || set -e
     [[ $rowpy_options != *u* ]] || set -u
@@ -79,6 +80,7 @@ rowpy_finish() { # ITEM...
         if [[ $rowpy_together && ! $rowpy_whole$signal ]] && ((0 < status && status <= 128)); then
             rowpy_release_made "$@"
         fi
+        rowpy_tell_kept "$@"
     elif [[ ! $rowpy_whole ]] && ((${#rowpy_notes[@]})); then
         rowpy_release "$@" || rowpy_result=1
     fi

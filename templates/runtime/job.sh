@@ -15,6 +15,11 @@ rowpy_value_count=0                      # the command's value_N is in the array
 rowpy_products=() rowpy_notes=()         # each product, and the name of its unfinished note
 rowpy_needs=() rowpy_needs_notes=()      # the same for the previous actions of a chained job
 rowpy_replaces=()                        # the ended jobs whose notes this one may take over
+rowpy_shared_needs=() rowpy_shared_needs_notes=() # and for their shared products, from the root
+rowpy_redo=()                            # by item: old products go aside as "previous" or "failed"
+rowpy_fixed=()                           # the products that never do
+rowpy_shared=''                          # the products are shared: the one item is the project's root
+rowpy_members=()                         # the group's directories, in that case
 rowpy_together=''                        # one run of the command has all the directories
 rowpy_whole=''                           # they succeed or fail as one
 rowpy_packed='' rowpy_gpus_each=0        # they run at the same time
@@ -26,12 +31,13 @@ rowpy_relay=''                           # the signal of the user's own --signal
 rowpy_step=()                            # the srun that gives a packed directory its share
 
 # The script sets these only where the action does, and a job may have submitted this one.
-unset ACTION_PROCESSES_PER_DIRECTORY ACTION_THREADS_PER_PROCESS ACTION_GPUS_PER_PROCESS
+unset ACTION_REDO ACTION_PROCESSES_PER_DIRECTORY ACTION_THREADS_PER_PROCESS ACTION_GPUS_PER_PROCESS
 
 # shellcheck source-path=SCRIPTDIR
 {
     source "$rowpy_runtime/record.sh"
     source "$rowpy_runtime/notes.sh"
+    source "$rowpy_runtime/redo.sh"
     source "$rowpy_runtime/strict.sh"
     source "$rowpy_runtime/signals.sh"
     source "$rowpy_runtime/attempt.sh"
@@ -50,6 +56,7 @@ rowpy_start() {
         # shellcheck source=/dev/null
         source "$rowpy_ledger/records/$rowpy_token.table.sh" || rowpy_exit 1
     fi
+    [[ ! $rowpy_shared ]] || rowpy_members=("${rowpy_directories[@]}") rowpy_directories=(.)
     rowpy_todo=("${!rowpy_directories[@]}")
     [[ ! $rowpy_restarted || $rowpy_repeats ]] || rowpy_drop_finished
     rowpy_keep_only rowpy_is_wanted
@@ -76,6 +83,7 @@ rowpy_keep_only() { # TEST: skip the items that fail it, and tell the user's cod
         directories+=("${rowpy_directories[item]}")
         ((rowpy_attempts[item] <= ACTION_ATTEMPT)) || ACTION_ATTEMPT=${rowpy_attempts[item]}
     done
+    [[ ! $rowpy_shared ]] || directories=("${rowpy_members[@]}")
     [[ ! $rowpy_processes_each ]] || ACTION_PROCESSES=$((${#kept[@]} * rowpy_processes_each))
 }
 

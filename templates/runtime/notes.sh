@@ -18,7 +18,7 @@ rowpy_is_wanted() { # ITEM
         rowpy_decline "$1" "it is no longer in the workspace"
     elif ((${#rowpy_products[@]})) && rowpy_is_done "$path" rowpy_products rowpy_notes; then
         rowpy_decline "$1" "it is already done"
-    elif ((${#rowpy_needs[@]})) && ! rowpy_is_done "$path" rowpy_needs rowpy_needs_notes; then
+    elif ! rowpy_is_ready "$1"; then
         rowpy_decline "$1" "a previous action did not complete"
     else
         for note in "${rowpy_notes[@]}"; do
@@ -27,8 +27,19 @@ rowpy_is_wanted() { # ITEM
     fi
 }
 
+rowpy_is_ready() { # ITEM: the previous actions of a chained job are done
+    local name
+    ((${#rowpy_needs[@]} + ${#rowpy_shared_needs[@]})) || return 0
+    rowpy_is_done "$rowpy_top" rowpy_shared_needs rowpy_shared_needs_notes || return 1
+    for name in "${rowpy_members[@]:-${rowpy_directories[$1]}}"; do
+        rowpy_is_done "$rowpy_members_folder/$name" rowpy_needs rowpy_needs_notes || return 1
+    done
+}
+
 rowpy_decline() { # ITEM REASON
-    printf 'rowpy: skipping %q, because %s.\n' "${rowpy_directories[$1]}" "$2" >&2
+    local name=${rowpy_directories[$1]}
+    [[ ! $rowpy_shared ]] || name=${rowpy_products[0]}
+    printf 'rowpy: skipping %q, because %s.\n' "$name" "$2" >&2
     return 1
 }
 
@@ -68,6 +79,8 @@ rowpy_claim() { # ITEM: 0 if this job now holds its notes, 1 to skip it, 2 if th
     rowpy_is_wanted "$1" || return 1
     for number in "${!rowpy_notes[@]}"; do
         note=$path/${rowpy_notes[number]}
+        [[ ! $rowpy_shared || -d ${note%/*} ]] ||
+            (rowpy_use_users_umask && command -p mkdir -p "${note%/*}")
         if [[ ! -e $note ]]; then
             rowpy_write_note "$1" "$note" "${rowpy_products[number]}"
             code=$?
@@ -137,7 +150,7 @@ rowpy_release() { # ITEM...: remove this job's notes, so that the products count
             if [[ $path ]] && rowpy_holds "$path/$note"; then held+=("$path/$note"); fi
         done
     done
-    rowpy_remove "${held[@]}"
+    rowpy_remove "${held[@]}" && rowpy_drop_kept "${held[@]}"
 }
 
 rowpy_find_renamed() { # ITEM: print the directory that took its notes along. Run it in a subshell.

@@ -2,6 +2,7 @@
 # The job's record in the ledger, from which rowpy learns what it did.
 
 rowpy_ended='' rowpy_restarted='' rowpy_withdrawn='' rowpy_moved=''
+rowpy_lines=() rowpy_watches_record=''
 
 rowpy_open_record() {
     # An open folder can still be reached after it is moved.
@@ -19,8 +20,10 @@ rowpy_locate() { # ROOT
     rowpy_stem=$rowpy_ledger/records/$rowpy_token.$rowpy_task # of each file that this job makes
     [[ ! $rowpy_dry_run ]] || rowpy_stem=$(mktemp -d)/job
     rowpy_record=$rowpy_stem.jsonl
-    rowpy_folder=$rowpy_workspace
-    [[ $rowpy_workspace == /* ]] || rowpy_folder=$1/$rowpy_workspace
+    rowpy_top=$1 rowpy_members_folder=$rowpy_workspace
+    [[ $rowpy_workspace == /* ]] || rowpy_members_folder=$1/$rowpy_workspace
+    rowpy_folder=$rowpy_members_folder # the one that holds the items
+    [[ ! $rowpy_shared ]] || rowpy_folder=$1
 }
 
 rowpy_follow_moved_project() {
@@ -51,19 +54,43 @@ rowpy_read_clock() {
 }
 
 rowpy_record_event() { # EVENT [FIELDS]
+    local line
     rowpy_read_clock
-    printf '{"event":"%s","time":%s%s}\n' "$1" "$rowpy_now" "${2-}" >>"$rowpy_record"
+    printf -v line '{"event":"%s","time":%s%s}\n' "$1" "$rowpy_now" "${2-}"
+    if [[ $rowpy_watches_record && ! $rowpy_record -ef /dev/fd/216 ]]; then
+        # A copy of the project has put back the file as it once was.
+        printf %s "${rowpy_lines[@]}" >>"$rowpy_record" && rowpy_watch_record
+    fi
+    printf %s "$line" >>"$rowpy_record" || return
+    if [[ $1 == start ]]; then rowpy_watch_record; else rowpy_lines+=("$line"); fi
 }
+
+rowpy_watch_record() {
+    rowpy_watches_record=''
+    { exec 216<"$rowpy_record"; } 2>/dev/null
+    [[ ! $rowpy_record -ef /dev/fd/216 ]] || rowpy_watches_record=1
+}
+
+rowpy_seal_record() { # a name that no earlier copy of the project has, and so cannot overwrite
+    local text
+    IFS= read -r -d '' text <"$rowpy_record"
+    printf %s "$text" >|"$rowpy_record.sealed"
+} 2>/dev/null
 
 rowpy_record_items() { # EVENT FIELDS ITEM...
     local event=$1 fields=$2 IFS=,
     shift 2
+    [[ ! $rowpy_shared ]] || set -- "${!rowpy_members[@]}"
     rowpy_record_event "$event" ",\"items\":[$*]$fields"
 }
 
 rowpy_drop_finished() { # leave out what an earlier run of this job finished before any signal
     local line item IFS=, pattern='"finish".*\[([0-9,]+)\],"code":([0-9]+),"signal":""'
+    local began='"begin".*\[([0-9,]+)\]'
     while read -r line; do
+        if [[ $line =~ $began ]]; then # the old products are aside already
+            for item in ${BASH_REMATCH[1]}; do unset 'rowpy_redo[item]'; done
+        fi
         [[ $line =~ $pattern ]] || continue
         [[ ${BASH_REMATCH[2]} == 0 ]] || rowpy_group_failed=1
         for item in ${BASH_REMATCH[1]}; do unset 'rowpy_todo[item]'; done
@@ -86,5 +113,7 @@ rowpy_close_record() { # CODE
             ticks=$((user + system))
         fi
         rowpy_record_event end ",\"code\":$1,\"cpu_ticks\":$ticks"
+        # rowpy reads a local job's record at once.
+        [[ $rowpy_place == bash:* ]] || rowpy_seal_record
     fi
 }

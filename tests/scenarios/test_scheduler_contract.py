@@ -71,7 +71,7 @@ class Jobs:
     def result(self):
         def ended():
             read_jobs(self.context)
-            return list(self.context.ledger.history.newest_first())
+            return self.context.ledger.history.read()
 
         [result] = self.wait_for(ended, "the job to reach the history")
         return result

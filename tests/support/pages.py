@@ -16,7 +16,7 @@ _BLOCK = re.compile(
     r"^```(?P<language>\w+)\n(?P<body>(?s:.*?))^```",
     re.MULTILINE,
 )
-_LOCAL_ID = re.compile(r"(?<=local)[0-9_]+")
+_LOCAL_ID = re.compile(r"\.rp[0-9a-f]{10}|(?<=local)[0-9_]+")
 _COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 

@@ -11,6 +11,7 @@ class Counts(NamedTuple):
     eligible: int = 0
     waiting: int = 0
     failed: int = 0
+    stale: int = 0
 
 
 class StatusRow(NamedTuple):
@@ -25,16 +26,20 @@ def parse_status(text):
         return []
     header, *lines = filter(str.strip, text.splitlines())
     columns = ["Action", "Completed", "Submitted", "Eligible", "Waiting", "Remaining", "cost"]
-    assert header.split() in (columns, [*columns, "Failed"]), f"not a status table:\n{text}"
+    extra = [title.lower() for title in header.split()[len(columns) :]]
+    assert header.split()[: len(columns)] == columns, f"not a status table:\n{text}"
     # Names may hold spaces and digits, so only the header tells where they end.
     name_width = header.index("Completed")
     rows = []
     for line in lines:
         cells = line[name_width:].split()
-        numbers, rest = cells[:4], cells[4:]
-        if "Failed" in header and rest and rest[-1].replace(",", "").isdigit():
-            numbers.append(rest.pop())
-        counts = Counts(*(int(number.replace(",", "")) for number in numbers))
+        numbers = [
+            int(cell.replace(",", "")) for cell in cells[:4] + cells[len(cells) - len(extra) :]
+        ]
+        counts, rest = (
+            Counts(*numbers[:4], **dict(zip(extra, numbers[4:]))),
+            cells[4 : len(cells) - len(extra)],
+        )
         rows.append(StatusRow(line[:name_width].strip(), counts, " ".join(rest)))
     return rows
 

@@ -88,11 +88,13 @@ class LocalSender(Sender):
     def order(self, batch: Batch, submission: Submission, dry_run: bool) -> Order:
         kind, action, name = batch.kind, batch.kind.action, job_name(batch)
         log = log_pattern(batch, submission.cluster, name, LOG_FOLDER)
+        if log.startswith(LOG_FOLDER) and log.endswith(".out"):  # another copy has the same ids
+            log = f"{log[:-4]}.{submission.token}.out"
         submission = structs.replace(
             submission,
             name=f"{name}-{submission.token}",
             log=log if self._plan.options.local_logs else None,
-            job=f"local{submission.sequence}",
+            job=f"local{submission.number}",
         )
         gpus_each = (processes_per_directory(action) or 1) * (kind.totals.gpus_per_process or 0)
         settings: dict[str, object] = {

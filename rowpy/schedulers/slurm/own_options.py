@@ -68,7 +68,7 @@ def _count(value: str | None) -> int:
 
 def refuse_own_array(cluster: Cluster, action: Action) -> None:
     """Refuse a hand-written --array: each task would get the whole group and the same products."""
-    if not action.products or "array" not in users_options(cluster, action):
+    if not action.all_products or "array" not in users_options(cluster, action):
         return
     if "array" in options_in(cluster.submit_options):
         place = f"submit_options of cluster '{cluster.name}'"

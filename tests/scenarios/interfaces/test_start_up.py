@@ -10,7 +10,7 @@ ALLOWED = {
     *("array", "atexit", "bisect", "encodings", "fnmatch", "gc", "graphlib", "json", "signal"),
     *("zlib", "rowpy", "rowpy.workspace", *(f"rowpy.{part}" for part in OWN_PARTS.split())),
 }
-MOST_OWN_MODULES = 60
+MOST_OWN_MODULES = 62
 
 
 def modules_after(project, code):

@@ -49,8 +49,8 @@ def test_a_record_cut_short_does_not_pass_off_a_half_written_product(slurm_proje
     sweep.behave("d1", FAIL)
     sweep.submit()
     project.drain()
-    [record] = project.root.glob(".rowpy/ledger/records/*")
-    record.write_text("".join(record.read_text().splitlines(keepends=True)[:3]))
+    for record in project.root.glob(".rowpy/ledger/records/*"):
+        record.write_text("".join(record.read_text().splitlines(keepends=True)[:3]))
     assert sweep.counts() == Counts(completed=1, eligible=2, failed=1)
 
 
@@ -62,7 +62,7 @@ def test_when_nothing_can_be_written_status_works_and_submit_stops(slurm_project
     completed = project.shell(full.format(0, "show directories -a work --completed --short"))
     assert completed.lines == ["d0"]
     assert "Cannot write the ledger" in project.shell(full.format(0, "submit"), code=1).stdout
-    project.workflow(sweep.workflow.replace("{directory}", "{directory} #" + "long " * 500))
+    project.workflow(sweep.workflow + f'submit_options.sandbox.setup = "true #{"long " * 500}"')
     assert "script cannot be written" in project.shell(full.format(2, "submit"), code=1).stdout
     assert not project.queue()
     sweep.submit()

@@ -50,10 +50,10 @@ def test_a_job_on_another_cluster_is_live_until_its_walltime_has_passed(project,
 
 def test_a_newer_format_is_refused_and_left_alone(project):
     summary = install_sample(project) / "summary.json"
-    summary.write_text('{"version":2}\n')
+    summary.write_text('{"version":3}\n')
     for command in (["show", "status"], ["clean", "--submitted", "--force"]):
         assert "Upgrade rowpy" in project.run(*command, code=1).stderr
-    assert summary.read_text() == '{"version":2}\n'
+    assert summary.read_text() == '{"version":3}\n'
 
 
 @pytest.mark.parametrize("with_summary", [True, False])

@@ -53,7 +53,7 @@ def test_each_missing_member_has_its_cause(project):
     project.directories(4)
     project.write("workspace/d1/a")
     messages = project.run("submit", "d0", "d1", "--cluster=none", code=1).stderr
-    assert "lack d1 (completed) and d2, d3 (not selected). To run it, remove the" in messages
+    assert "lack d1 (completed) and d2, d3 (not selected). To run it, `rowpy redo" in messages
     assert project.having("ran-a") == []
 
 

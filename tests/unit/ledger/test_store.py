@@ -22,11 +22,13 @@ def look(project, monkeypatch):
     return lambda: rowpy.Project.open(project.root, cluster="none").directories(action="work")
 
 
-@pytest.mark.parametrize("pattern", ["summary.json", "history/*"])
+@pytest.mark.parametrize(
+    "pattern", ["index/summary.json", "ledger/summary.json", "ledger/history/*"]
+)
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_the_summary_and_the_history_each_stand_in_for_the_other(project, look, pattern, kept):
     expected = look()
-    path = restore_ledger(project) / sample_files(pattern)[0]
+    [path] = project.root.glob(f".rowpy/{pattern}")
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
     assert look() == look() == expected
 
@@ -60,9 +62,9 @@ def test_any_damage_is_survived_or_named_and_can_be_salvaged(project, look, name
 
 def test_history_intents_and_voids(project):
     ledger = Ledger(str(install_sample(project).parent))
-    entries = list(ledger.history.newest_first())
+    entries = ledger.history.read()
     assert {type(entry) for entry in entries} == {JobResult, Cleared, RowJobsGone}
-    assert (entries[-1].job, entries[-1].codes) == ("local1", {"local": 3})
+    assert (entries[0].job, entries[0].codes) == ("local1", {"local": 3})
     snapshot = ledger.read()
     assert [s.tasks for s in snapshot.submissions if s.job is None] == [{0: ["unconfirmed"]}]
     assert snapshot.summary.row_jobs_gone == {"sandbox/300"}

@@ -5,8 +5,8 @@ from unittest import mock
 
 from rowpy.support.feedback import Feedback
 from rowpy.workspace import loading
+from rowpy.workspace.check import Check
 from rowpy.workspace.products import ProductFinder
-from rowpy.workspace.refresh import Check
 
 
 def test_a_listing_from_just_after_a_job_is_not_kept(tmp_path, monkeypatch):

@@ -1,0 +1,78 @@
+"""What results were made from, as the ledger stores it. There may be a million, so in columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeVar
+
+from msgspec import Struct, structs
+
+T = TypeVar("T")
+Parts = dict[str, list[str]]
+"""For each thing that results are made from, such as the command, one text for each result."""
+PackedParts = dict[str, list[str | None]]
+
+UNRECORDED = 0
+"""The attempt that made a result which rowpy did not see being made. It is the same everywhere."""
+RESULTS_PER_LINE = 1000
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """What a submission's jobs were given."""
+
+    command: str = ""
+    """With its launchers, and its placeholders as written."""
+    commit: str = ""
+    dirty: bool = False
+    parts: PackedParts = {}
+
+
+class Origins(Struct, frozen=True, omit_defaults=True):
+    """Some results of one action. The lists that `packed` makes run parallel to `names`."""
+
+    kind: Literal["attempt", "adopted", "accepted", "redo"]
+    action: str
+    products: list[str]
+    time: int
+    """In microseconds. For an attempt it is the submission's sequence."""
+    user: str
+    host: str
+    names: list[str]
+    """Directories, or for shared products the path of each group's first one."""
+    attempts: list[int | None]
+    """The sequence of the submission that made each result."""
+    source: Source
+    signs: list[str | None] = []
+    """The products' sizes and times. With a leading ?, they may have changed after the attempt."""
+    failed: list[bool | None] = []
+    wrote_value: list[bool | None] = []
+    """The value file changed while the job ran."""
+    began: list[int | None] = []
+    ended: list[int | None] = []
+    token: str = ""
+    secondhand: bool = False
+    generation: int = 0
+
+    def in_lines(self) -> Iterator["Origins"]:
+        """Short lines let a question about one directory skip nearly all of them."""
+        count = len(self.names)
+        keys = ("attempts", "signs", "failed", "wrote_value", "began", "ended")
+        columns = {key: unpacked(own, count, None) for key in keys if (own := getattr(self, key))}
+        parts = {part: unpacked(own, count, "") for part, own in self.source.parts.items()}
+        for start in range(0, count, RESULTS_PER_LINE):
+            cut = slice(start, start + RESULTS_PER_LINE)
+            source = structs.replace(self.source, parts={p: packed(parts[p][cut]) for p in parts})
+            own = {key: packed(column[cut]) for key, column in columns.items()}
+            yield structs.replace(self, names=self.names[cut], source=source, **own)
+
+
+def packed(values: Sequence[T]) -> list[T | None]:
+    """None stands for the value before it, and the last value goes on to the end."""
+    short = [None if value == last else value for last, value in zip([None, *values], values)]
+    while short and short[-1] is None:
+        short.pop()
+    return short
+
+
+def unpacked(values: Sequence[T | None], count: int, default: T) -> list[T]:
+    last = default
+    full = [last := (last if value is None else value) for value in values[:count]]
+    return full + [last] * (count - len(full))

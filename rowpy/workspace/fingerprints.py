@@ -1,0 +1,98 @@
+"""Short texts that stand for values, and how two of them differ in meaning."""
+
+import json
+import re
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from rowpy.config.conditions import ABSENT, follow, split_pointer
+
+LONGEST_TEXT = 400
+LONGEST_MEMBER = 40
+LONGEST_OUTLINE = 4000
+_DIGEST = "#sha256:"
+_WHOLE_FLOAT = re.compile(r'("(?:[^"\\]|\\.)*")|\.0(?![0-9e])')
+
+
+def abridged(text: bytes) -> bytes:
+    """A long value keeps its short members, which a message can quote, and digests of the rest."""
+    if len(text) <= LONGEST_TEXT:
+        return text
+    value = meaning(text)
+    if len(short := _spelt(value)) > LONGEST_TEXT and isinstance(value, dict):
+        long = {key for key, member in value.items() if len(_spelt(member)) > LONGEST_MEMBER}
+        short = _spelt(value | {key: digest(value[key]) for key in long})
+    fits = len(short) <= (LONGEST_OUTLINE if isinstance(value, dict) else LONGEST_TEXT)
+    return (short if fits else _spelt(digest(value))).encode()
+
+
+def meaning(text: str | bytes) -> Any:
+    """The value, with 1.0 read as 1."""
+    return _DECODER.decode(text if isinstance(text, str) else text.decode()) if text else ABSENT
+
+
+def canonical(text: str) -> str:
+    """The one spelling of a value, given as the index spells it."""
+    return _WHOLE_FLOAT.sub(r"\1", text) if ".0" in text else text
+
+
+def digest(value: Any) -> str:
+    return _DIGEST + sha256(_spelt(value).encode()).hexdigest()[:20]
+
+
+def part_of(text: str, pointer: str) -> str:
+    """The text of a part of a value. Inside a digest, it is that digest, which nothing equals."""
+    value = json.loads(text) if text else ABSENT
+    for step in split_pointer(pointer):
+        value = value if _is_digest(value) else follow(value, [step])
+    return "" if value is ABSENT else _spelt(value)
+
+
+def differences(pointer: str, old: str, new: str) -> Iterator[str]:
+    if not _is_same(meaning(old), meaning(new)):
+        yield from _differences(pointer, *(json.loads(t) if t else ABSENT for t in (old, new)))
+
+
+def _differences(pointer: str, old: Any, new: Any) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(old.keys() | new.keys()):
+            pair = (old.get(key, ABSENT), new.get(key, ABSENT))
+            if not _is_same(*(each if each is ABSENT else meaning(_spelt(each)) for each in pair)):
+                step = key.replace("~", "~0").replace("/", "~1")
+                yield from _differences(f"{pointer}/{step}", *pair)
+        return
+    was, now = ("absent" if each is ABSENT else _spelt(each) for each in (old, new))
+    if _DIGEST in was + now or max(len(was), len(now)) > 2 * LONGEST_MEMBER:
+        yield f"{pointer or 'the value'} changed"
+    else:
+        yield f"{pointer or 'the value'} was {was}, is {now}"
+
+
+def is_same(old: str, new: str) -> bool:
+    return _is_same(meaning(old), meaning(new))
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    if old is ABSENT or new is ABSENT:
+        return old is new
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(_is_same(old[key], new[key]) for key in old)
+    if _is_digest(old) != _is_digest(new):
+        return old in (digest(new), new) or new in (digest(old), old)
+    if isinstance(old, list | float):  # Python takes true for 1, and no NaN for another
+        return _spelt(old) == _spelt(new)
+    return type(old) is type(new) and bool(old == new)
+
+
+def _is_digest(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_DIGEST)
+
+
+def _number(written: str) -> float:
+    number = float(written)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+_DECODER = json.JSONDecoder(parse_float=_number)
+_spelt = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
