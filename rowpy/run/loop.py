@@ -11,10 +11,10 @@ from rowpy.config.actions import Action
 from rowpy.planning.jobs import Job, JobKind
 from rowpy.planning.plan import Plan, priced, require_known_cost, total_cost
 from rowpy.planning.prices import tidy
-from rowpy.planning.stale import left_alone
+from rowpy.planning.stale import left_alone, results_of
 from rowpy.run.attempts import Attempts, RunSummary
 from rowpy.state.activity import OpenJob
-from rowpy.state.choice import choose_groups, eligible_now
+from rowpy.state.choice import choose_groups
 from rowpy.state.gaps import find_gaps
 from rowpy.state.status import State
 from rowpy.submit.carry_out import require_possible, sending
@@ -116,8 +116,8 @@ class Run:
     def _plan(self) -> Plan:
         state, options = self._state, self._orders.plan.options
         under_way, barred = self._attempts.under_way(state), self._attempts.barred(state)
-        choices, self._partial_groups = choose_groups(state, self._actions, under_way, barred)
-        return plan_of(self._context, state, self._actions, options, eligible_now(state, choices))
+        choices, self._partial_groups = choose_groups(state, self._actions, under_way, barred, True)
+        return plan_of(self._context, state, self._actions, options, choices)
 
     def _give_up_futile_retries(self, plan: Plan) -> bool:
         """Drop the retries that cannot get more memory or time. Return whether there were any."""
@@ -144,6 +144,10 @@ class Run:
                 (feedback.tell if gap.is_filter else feedback.warn)(gap.describe(state))
         state.update = False  # what this run has made may be stale again already
         summary.left_out += [*self._partial_groups, *left_alone(state, self._actions, [])]
+        for action in self._actions if not (summary.failures or summary.left_out) else ():
+            if rows := state.statuses(action).stale & state.startable(action):
+                again = "went stale again during this run. Run once more."
+                summary.left_out.append(f"{results_of(state, action.name, rows)} {again}")
         return summary
 
     def _is_still_full(self, queued: int, ready: int) -> bool:

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
 
 from msgspec import Struct
 
@@ -26,12 +25,17 @@ class PartialGroup(Struct, frozen=True):
 
 
 def choose_groups(
-    state: State, actions: list[Action], under_way: ByAction | None, barred: ByAction
+    state: State,
+    actions: list[Action],
+    under_way: ByAction | None,
+    barred: ByAction,
+    only_now: bool = False,
 ) -> tuple[Choices, list[str]]:
     """The groups to submit, and the reason for each submit_whole group that is left out.
 
     With `under_way`, the directories that jobs now have, it includes the groups that there will be
     if all goes well. Every action is checked at once, but groups are formed only as they are taken.
+    `only_now` then keeps those that need not wait: no member's previous action is still to run.
     """
     index, taken, wanted, left_out = state.index, dict[str, int](), [], list[str]()
     coming = None if under_way is None else state.rows_by_action(under_way)
@@ -40,6 +44,9 @@ def choose_groups(
         _claim(state, taken, action, rows)
         group_sizes(index, action, rows)  # raises if they cannot be sorted
         groups, partial = groups_within(state, action, rows)
+        if only_now and rows:
+            later = state.outdated_by(action, coming or {}) | ~state.startable(action)
+            groups = _without(groups, bits.to_flags(later & rows, index.count))
         wanted.append((action, groups))
         if rows and action.shared_products:
             _require_own_paths(state, action)
@@ -51,10 +58,8 @@ def choose_groups(
     return ((action, group) for action, groups in wanted for group in groups), left_out
 
 
-def eligible_now(state: State, choices: Choices) -> Choices:
-    """The groups whose directories are all eligible now, so that none is still to join them."""
-    flags = cache(lambda action: bits.to_flags(state.startable(action), state.index.count))
-    return ((a, group) for a, group in choices if all(map(flags(a).__getitem__, group)))
+def _without(groups: Iterable[list[int]], flags: bytearray) -> Iterator[list[int]]:
+    return (group for group in groups if not any(map(flags.__getitem__, group)))
 
 
 def groups_within(

@@ -57,8 +57,16 @@ class Staleness:
         index, makers = self._index, [a for a in self._workflow.actions if a.all_products]
         signs = [[group.sign for group in groups] for groups in self._shared.values()]
         keys = [
-            (a.name, a.command, a.all_products, a.previous_actions, a.group, a.uses_values)
-            + (a.inputs, a.shared_inputs)
+            (
+                a.name,
+                a.command,
+                a.all_products,
+                a.previous_actions,
+                a.group,
+                a.uses_values,
+                a.inputs,
+                a.shared_inputs,
+            )
             for a in makers
         ]
         given = (

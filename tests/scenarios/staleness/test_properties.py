@@ -1,6 +1,10 @@
-"""Whatever users do, a completed product is what a run from nothing would make."""
+"""Whatever users do, a completed product is what a run from nothing would make.
+
+ROWPY_STORIES=500 runs more of the random stories.
+"""
 
 import json
+import os
 import random
 import re
 import shutil
@@ -95,7 +99,7 @@ class Story:
     def check(self):
         results = self.here.results()
         wrong = [path for path in self.here.completed() if not self.is_right(results, path)]
-        assert not wrong, self.log
+        assert not wrong, str(self.log)
 
     def step(self):
         here, pick = self.here, self.chance.choice
@@ -172,21 +176,19 @@ class Story:
         right = {
             path
             for path, (text, expected, _) in before.items()
-            if text
-            and text.partition("\n")[2] == expected
-            and (text, expected) not in self.accepted
+            if text and text.partition("\n")[2] == expected and text not in dict(self.accepted)
         }
         summary = self.here.api.run(update=True)
         after = self.here.results()
         for path in right - self.may_redo:
             is_undisturbed = all(before[s][0] == after[s][0] for s in after[path][2])
-            assert after[path][0] == before[path][0] or not is_undisturbed or fails, self.log
+            assert after[path][0] == before[path][0] or not is_undisturbed or fails, str(self.log)
         if not fails:
-            assert summary.succeeded and self.here.completed() == set(after), self.log
+            assert summary.succeeded and self.here.completed() == set(after), str(self.log)
             self.may_redo.clear()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROWPY_STORIES", 12))))
 def test_completed_products_are_right_and_no_attempt_is_needless(
     project, open_api, monkeypatch, seed
 ):
