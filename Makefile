@@ -29,7 +29,7 @@ demo: $(VENV)/.has-rowpy
 	rm -rf build/demo
 	mkdir -p build
 	cp -R examples/sweep build/demo
-	rm -rf build/demo/workspace build/demo/.rowpy
+	rm -rf build/demo/workspace build/demo/summaries build/demo/.rowpy
 	cd build/demo && python3 make_workspace.py
 	cd build/demo && rowpy show status --cluster none
 	cd build/demo && rowpy run --yes --cluster none

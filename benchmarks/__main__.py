@@ -5,7 +5,15 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import commands, local_jobs, python_api, signac_flow, slow_disk, slurm_jobs
+from benchmarks import (
+    commands,
+    local_jobs,
+    python_api,
+    signac_flow,
+    slow_disk,
+    slurm_jobs,
+    staleness,
+)
 from benchmarks.timing import Bench
 
 
@@ -27,6 +35,8 @@ def main() -> None:
         "sizes": lambda: commands.by_size(bench, sizes),
         "shapes": lambda: commands.by_shape(bench, 100_000 if options.large else 10_000),
         "named": lambda: commands.named_directories(bench, sizes),
+        "peers": lambda: staleness.beside_peers(bench),
+        "stale": lambda: staleness.after_edits(bench, 100_000),
         "api": lambda: python_api.measure(bench, [1000, 100_000]),
         "signac-flow": lambda: signac_flow.measure(bench, 10_000),
         "slow-disk": lambda: slow_disk.measure(bench),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def main():
-    summaries = [json.loads(path.read_text()) for path in Path("workspace").glob("*/summary.json")]
+    summaries = [json.loads(path.read_text()) for path in Path("summaries").glob("*.json")]
     by_temperature = {summary["temperature"]: summary for summary in summaries}
     print(f"Temperature  Replicates  {'Energy per spin':>16}  {'|Magnetisation|':>16}")
     for temperature, summary in sorted(by_temperature.items()):

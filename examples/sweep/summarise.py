@@ -1,4 +1,4 @@
-"""Combine the replicates of one temperature: summarise.py WORKSPACE NAME..."""
+"""Combine the replicates of one temperature: summarise.py OUTPUT WORKSPACE NAME..."""
 
 import json
 import math
@@ -12,17 +12,15 @@ def mean_and_error(values):
     return {"mean": fmean(values), "error": error}
 
 
-def main(directories):
+def main(output, directories):
     parameters = json.loads((directories[0] / "parameters.json").read_text())
     replicates = [json.loads((path / "averages.json").read_text()) for path in directories]
     summary = {"temperature": parameters["temperature"], "replicates": len(replicates)}
     for quantity in ("energy", "magnetisation"):
         summary[quantity] = mean_and_error([replicate[quantity] for replicate in replicates])
-    # An action is completed directory by directory, so each one gets the product.
-    for directory in directories:
-        (directory / "summary.json").write_text(json.dumps(summary) + "\n")
+    output.write_text(json.dumps(summary) + "\n")
 
 
 if __name__ == "__main__":
-    workspace, *names = sys.argv[1:]
-    main([Path(workspace, name) for name in names])
+    output, workspace, *names = sys.argv[1:]
+    main(Path(output), [Path(workspace, name) for name in names])

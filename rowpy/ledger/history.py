@@ -98,9 +98,7 @@ def _newest(name: str) -> int:
 
 
 def _suffix(data: bytes) -> str:
-    from hashlib import sha256
-
-    return f"-{sha256(data).hexdigest()[:12]}.jsonl"
+    return f"-{files.short_digest([data])}.jsonl"
 
 
 def _lines(data: bytes) -> list[bytes]:

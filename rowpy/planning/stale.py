@@ -27,6 +27,18 @@ def left_alone(state: State, actions: list[Action], jobs: list[Job]) -> list[str
     return [*found[:-1], f"{found[-1]} {SETTLING}"] if found else []
 
 
+def awaited_inputs(state: State, actions: list[Action]) -> Iterator[str]:
+    """The missing inputs that no earlier step is still to make."""
+    for action in actions:
+        for path, rows in state.lacking_inputs(action, {}).items():
+            rows &= state.statuses(action).waiting
+            for previous in action.previous_actions:
+                rows &= state.completed(previous)
+            if names := state.names_of(rows):
+                these = f"{counted(len(names), 'directory')} ({some(names, 3)})"
+                yield f"'{action.name}' waits for its input {path} in {these}."
+
+
 def outdating(state: State, jobs: list[Job]) -> Iterator[str]:
     """Running an action again makes whatever was made from its old products stale."""
     workflow = state.workflow

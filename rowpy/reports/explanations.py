@@ -168,12 +168,10 @@ def _progress(found: State, name: str, row: int) -> str:
         return "a job that this ledger does not know left it unfinished"
     if mark and mark.failed:
         places = Notes(found.workflow, products, shared).kept(directory).values()
-        kept = (
-            f". `rowpy accept` puts back {some([os.path.relpath(p) for p in places])}"
-            if places
-            else ""
-        )
-        return f"its last run failed in job {mark.job} ({describe_result(mark.result, mark.code)}){kept}"
+        good = some([os.path.relpath(place) for place in places])
+        cause = describe_result(mark.result, mark.code)
+        kept = f". `rowpy accept` puts back {good}" if good else ""
+        return f"its last run failed in job {mark.job} ({cause}){kept}"
     if stale := stale_reasons(found, name, 1 << row):
         return f"its products are stale: {'; '.join(stale[directory])}"
     if not products:

@@ -91,11 +91,11 @@ def _attempt(
     found.job, found.id, found.log = f"{job.cluster}/{job.job}", job.sequence, log
     found.exit_code, found.host = job.codes.get(name), job.host or None
     if len(job.directories) == 1 and job.started and job.ended:
-        found.seconds = job.ended - job.started
+        found.seconds = float(job.ended - job.started)
     if entry:
         place, source = entry.names.index(min(job.shared, default=name)), entry.source
         began, ended = (unpacked(own, place + 1, 0)[place] for own in (entry.began, entry.ended))
-        found.time, found.seconds = max(began, job.submitted), ended - began
+        found.time, found.seconds = float(max(began, job.submitted)), float(ended - began)
         found.user, found.host = entry.user, job.host or entry.host
         found.commit, found.dirty = (source.commit, source.dirty) if source.commit else (None, None)
         parts = _parts_at(entry, place)

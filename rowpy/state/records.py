@@ -40,7 +40,7 @@ class Records:
         newest = dict(zip(map(self.names.__getitem__, order), order))
         owners, older = list(map(newest.get, names, repeat(NONE))), list[int]()
         differing = compress(range(len(names)), map(ne, signs, map(self.signs.__getitem__, owners)))
-        if not (unsure := {names[place]: place for place in differing if signs[place]}):
+        if not (order and (unsure := {names[place]: place for place in differing if signs[place]})):
             return owners, older
         by_name: dict[str, list[int]] = {name: [] for name in unsure}
         for record in (record for record in order if self.names[record] in by_name):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
-from hashlib import sha256
 
 import msgspec
 from msgspec import Struct
@@ -84,8 +83,7 @@ class Staleness:
             }
             return msgspec.msgpack.encode(sets)
 
-        digest = sha256(repr(given).encode(errors="replace")).hexdigest()
-        data = index.remember("verdicts", sorted(index.header.editions), digest, answer)
+        data = index.remember("verdicts", sorted(index.header.editions), ascii(given), answer)
         sets = msgspec.msgpack.decode(data, type=dict[str, list[bytes]])
         return {name: Verdict(*map(bits.from_bytes, own)) for name, own in sets.items()}
 

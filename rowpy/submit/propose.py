@@ -9,7 +9,7 @@ from rowpy.config.commands import pointers_in_command
 from rowpy.config.launchers import launchers_on
 from rowpy.planning.jobs import Planner
 from rowpy.planning.plan import Plan, PlanOptions, rerun_warnings
-from rowpy.planning.stale import left_alone, outdating
+from rowpy.planning.stale import awaited_inputs, left_alone, outdating
 from rowpy.scripts.rendering import own_templates
 from rowpy.state.choice import Choices, choose_groups
 from rowpy.state.gaps import find_gaps
@@ -36,7 +36,12 @@ def propose(
     plan = plan_of(context, state, actions, options, islice(choices, limit))
     gaps = [gap.describe(state) for gap in find_gaps(state, actions)]
     state.index.memo.save()
-    warnings = [*plan.warnings, *gaps, *outdating(state, plan.jobs)]
+    warnings = [
+        *plan.warnings,
+        *gaps,
+        *awaited_inputs(state, actions),
+        *outdating(state, plan.jobs),
+    ]
     held = left_alone(state, actions, plan.jobs)
     return structs.replace(plan, warnings=warnings, left_out=left_out, held=held)
 

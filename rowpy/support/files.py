@@ -1,6 +1,7 @@
 """Reading and publishing whole files."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from stat import S_ISGID
 from typing import BinaryIO, Literal
@@ -24,6 +25,15 @@ def read_if_present(path: str) -> bytes | None:
         return read(path)
     except FileNotFoundError:
         return None
+
+
+def short_digest(pieces: Iterable[bytes]) -> str:
+    from hashlib import sha256  # slow to load, and most commands hash nothing
+
+    digest = sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()[:20]
 
 
 def tail(path: str, size: int = 65536) -> str:

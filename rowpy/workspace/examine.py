@@ -3,7 +3,7 @@
 import os
 import time
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_
 
@@ -40,21 +40,25 @@ class Findings(Struct, array_like=True):
     values: Reading
 
 
-def stamp_of(found: os.stat_result, settled_before: int) -> int:
-    changed = found.st_ctime_ns
-    if changed >= settled_before:
-        return UNSETTLED
-    return hash((changed, found.st_mtime_ns, found.st_ino, found.st_size))
+def stamps_from(found: Iterable[os.stat_result | None], settled_before: int) -> list[int]:
+    return [
+        MISSING
+        if each is None
+        else hash((changed, each.st_mtime_ns, each.st_ino, each.st_size))
+        if (changed := each.st_ctime_ns) < settled_before
+        else UNSETTLED
+        for each in found
+    ]
 
 
 def stamps_of(paths: Sequence[str], dir_fd: int, settled_before: int) -> list[int]:
-    stamps, stat = [], os.stat
-    for path in paths:
+    found, left, stat = list[os.stat_result | None](), iter(paths), os.stat
+    while len(found) < len(paths):
         try:
-            stamps.append(stamp_of(stat(path, dir_fd=dir_fd), settled_before))
+            found.extend(stat(path, dir_fd=dir_fd) for path in left)
         except (FileNotFoundError, NotADirectoryError):
-            stamps.append(MISSING)
-    return stamps
+            found.append(None)
+    return stamps_from(found, settled_before)
 
 
 class Examiner(Struct):

@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from hashlib import sha256
+from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from rowpy.config.conditions import ABSENT, follow, split_pointer
+from rowpy.support.files import short_digest
 
 LONGEST_TEXT = 400
 LONGEST_MEMBER = 40
@@ -38,7 +41,7 @@ def canonical(text: str) -> str:
 
 
 def digest(value: Any) -> str:
-    return _DIGEST + sha256(_spelt(value).encode()).hexdigest()[:20]
+    return _DIGEST + short_digest([_spelt(value).encode()])
 
 
 def part_of(text: str, pointer: str) -> str:
@@ -70,6 +73,9 @@ def _differences(pointer: str, old: Any, new: Any) -> Iterator[str]:
 
 
 def is_same(old: str, new: str) -> bool:
+    with suppress(msgspec.DecodeError):  # the common case, which may concern a million rows
+        if _DIGEST not in old + new and msgspec.json.decode(old) != msgspec.json.decode(new):
+            return False
     return _is_same(meaning(old), meaning(new))
 
 

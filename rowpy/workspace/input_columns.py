@@ -41,7 +41,8 @@ def _refresh_column(
         # A folder's stamp is never stored, so only an unchanged file passes this quick test.
         now = stamps_of([f"{names[row]}/{pattern}" for row in some], fd, finder.settled_before)
         changes = []
-        for row, stamp in zip(some, now):
+        is_quiet = now == [stamps[row] for row in some] and {UNSETTLED, MISSING}.isdisjoint(now)
+        for row, stamp in () if is_quiet else zip(some, now):
             if stamp != stamps[row] or stamp in (UNSETTLED, MISSING):
                 matches = finder.find(f"{check.folder}/{names[row]}", pattern)
                 if not matches.stamp == stamps[row] != UNSETTLED:

@@ -1,12 +1,9 @@
 """Fingerprints of input files. A file is read again only when its stamp has changed."""
 
-import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from hashlib import sha256
 from stat import S_ISDIR, S_ISREG
 from zlib import crc32
 
@@ -14,7 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from rowpy.support.feedback import Feedback
-from rowpy.workspace.examine import MISSING, UNSETTLED, stamp_of
+from rowpy.support.files import short_digest
+from rowpy.workspace.examine import MISSING, UNSETTLED, stamps_from
 from rowpy.workspace.spread import usable_cores
 from rowpy.workspace.storage import Memo
 
@@ -52,16 +50,23 @@ class InputFinder(Struct):
         try:
             found = os.stat(path)
         except (FileNotFoundError, NotADirectoryError):
+            if not re.search(r"[*?[]", pattern):
+                return Matches([])
+            import glob
+
             tops = [
                 os.path.join(folder, p) for p in glob.glob(pattern, root_dir=folder, recursive=True)
             ]
         else:
             if not S_ISDIR(found.st_mode):
-                return Matches([(path, stamp_of(found, self.settled_before), found.st_size)], True)
+                return Matches([self._file(path, found)], True)
             tops = [f"{path}/{name}" for name in os.listdir(path)]
         # What the pattern spells out may be hidden, or in a folder that would be left out.
         spelt = len(os.path.join(folder, re.split(r"[^/]*[*?[]", pattern)[0]))
         return Matches(sorted({*self._files(tops, len(folder) + 1, spelt, set())}))
+
+    def _file(self, path: str, found: os.stat_result) -> File:
+        return path, stamps_from([found], self.settled_before)[0], found.st_size
 
     def _files(
         self, paths: list[str], start: int, spelt: int, entered: set[tuple[int, int]]
@@ -71,7 +76,7 @@ class InputFinder(Struct):
             if is_wanted and not self.is_left_out(os.path.normpath(path[start:])):
                 found = os.stat(path)
                 if S_ISREG(found.st_mode):
-                    yield path, stamp_of(found, self.settled_before), found.st_size
+                    yield self._file(path, found)
                 elif S_ISDIR(found.st_mode) and (found.st_dev, found.st_ino) not in entered:
                     entered.add((found.st_dev, found.st_ino))  # links can make a circle
                     inside = [os.path.join(path, name) for name in sorted(os.listdir(path))]
@@ -95,7 +100,7 @@ def fingerprints(
         }
         text = msgspec.json.encode(by_name, order="sorted")
         is_short = len(by_name) <= MOST_FILES_NAMED
-        texts.append(text if is_short else sha256(text).hexdigest()[:20].encode())
+        texts.append(text if is_short else short_digest([text]).encode())
     return texts
 
 
@@ -103,31 +108,36 @@ def _digests(wanted: list[File], store: str | None, feedback: Feedback) -> dict[
     memo, digests, unread = Memo(store), dict[str, str](), list[File]()
 
     @cache
-    def shard(number: int) -> dict[int, tuple[int, str]]:
-        data = memo.get(str(number))
-        return msgspec.msgpack.decode(data, type=dict[int, tuple[int, str]]) if data else {}
+    def shard(name: str) -> dict[bytes, tuple[int, str]]:
+        data = memo.get(name)
+        return msgspec.msgpack.decode(data, type=dict[bytes, tuple[int, str]]) if data else {}
 
-    keys = {
-        path: int.from_bytes(sha256(os.fsencode(path)).digest()[:7], "big") for path, *_ in wanted
-    }
     for file in dict.fromkeys(wanted):
         path, stamp, _ = file
-        known, digests[path] = shard(keys[path] % _SHARDS).get(keys[path], (UNSETTLED, ""))
+        known, digests[path] = shard(_shard_of(key := os.fsencode(path))).get(key, (UNSETTLED, ""))
         if stamp != known or stamp == UNSETTLED:
             unread.append(file)
     changed = set()
-    for (path, stamp, _), digests[path] in _read(unread, feedback):
+    for (path, stamp, _), digest in _read(unread, feedback) if unread else ():
+        digests[path] = digest
         if stamp != UNSETTLED:
-            shard(keys[path] % _SHARDS)[keys[path]] = (stamp, digests[path])
-            changed.add(keys[path] % _SHARDS)
-    for number in changed:
-        memo.put(str(number), msgspec.msgpack.encode(shard(number)))
+            changed.add(name := _shard_of(key := os.fsencode(path)))
+            shard(name)[key] = (stamp, digest)
+    for name in changed:
+        memo.put(name, msgspec.msgpack.encode(shard(name)))
     memo.save()
     return digests
 
 
+def _shard_of(path: bytes) -> str:
+    """The digests are stored in parts, so that a question about a few files loads only a few."""
+    return str(crc32(path) % _SHARDS)
+
+
 def _read(unread: list[File], feedback: Feedback) -> Iterator[tuple[File, str]]:
     """Hashing lets other threads run, which pays for large files alone."""
+    from concurrent.futures import ThreadPoolExecutor
+
     large = [file for file in unread if file[2] >= _PIECE_BYTES // 16]
     pool, done = ThreadPoolExecutor(usable_cores()), 0
     try:
@@ -142,12 +152,9 @@ def _read(unread: list[File], feedback: Feedback) -> Iterator[tuple[File, str]]:
 
 def _digest(file: File) -> str:
     # Without O_NONBLOCK, a named pipe would hang the command.
-    fd, digest = os.open(file[0], os.O_RDONLY | os.O_NONBLOCK), sha256()
-    try:
-        left = file[2]  # a device has no size, and no end either
-        while left > 0 and (piece := os.read(fd, min(left, _PIECE_BYTES))):
-            digest.update(piece)
-            left -= len(piece)
+    fd = os.open(file[0], os.O_RDONLY | os.O_NONBLOCK)
+    try:  # only up to its size, because a device has no end
+        starts = range(0, file[2], _PIECE_BYTES)
+        return short_digest(os.pread(fd, min(_PIECE_BYTES, file[2] - at), at) for at in starts)
     finally:
         os.close(fd)
-    return digest.hexdigest()[:20]

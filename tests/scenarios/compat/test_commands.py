@@ -41,8 +41,9 @@ def test_the_starters_commented_keys_work_too(project):
     ]
     project.workflow("\n".join(keys))
     project.directories({"d0": {}})
+    project.write("simulate.py")
     project.run("run")
-    assert project.status() == {"hello": Counts(completed=1), "count": Counts(completed=1)}
+    assert project.status() == dict.fromkeys(["hello", "count", "gather"], Counts(completed=1))
 
 
 def _is_toml(line):

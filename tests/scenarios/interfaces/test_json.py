@@ -10,7 +10,7 @@ from tests.support.pages import section
 from tests.support.sandbox_config import CLUSTERS_TOML
 from tests.support.small_workflow import make_sweep
 
-FREE_FORM = {"value", "failures"}
+FREE_FORM = {"value", "failures", "made_from"}
 
 
 def json_of(project, *arguments, **options):
@@ -50,6 +50,7 @@ def test_the_documented_shapes_on_slurm(slurm_project):
         "show status": json_of(project, "show", "status"),
         "show graph": json_of(project, "show", "graph"),
         "show directories": json_of(project, "show", "directories", "-a", "simulate"),
+        "history": json_of(project, "history", "b"),
         "report": json_of(project, "report"),
     }
 

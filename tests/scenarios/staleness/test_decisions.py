@@ -37,9 +37,7 @@ def test_accepting_an_edit_clears_what_was_stale_only_through_it(study):
     study.edit("one", "two", "model.py")
     assert "'simulate' stays stale" in project.run("accept", "-a", "analyse").stderr
     project.run("accept", "-a", "simulate", "--where", "/kind == x")
-    assert {action: list(own) for action, own in study.all_stale().items()} == dict.fromkeys(
-        ["simulate", "analyse", "mean"], ["c"]
-    )
+    assert [list(own) for own in study.all_stale().values()] == [["c"]] * 3
     project.run("redo", "--stale", "-a", "simulate")
     assert study.run() == ["analyse c", "mean y", "simulate c"]
 

@@ -84,6 +84,7 @@ def test_a_missing_input_leaves_its_directory_waiting(project):
     (project.root / "model.py").unlink()
     assert "in, model.py" in project.run("explain", "simulate", "b").stdout
     assert study.run("--cluster=none") == []
+    assert "'simulate' waits for its input model.py in 3 directories" in study.said
 
 
 def test_folders_and_wildcards_leave_out_what_is_no_input(study):
@@ -104,7 +105,7 @@ def test_folders_and_wildcards_leave_out_what_is_no_input(study):
 
 def test_a_command_that_writes_its_value_file_cannot_loop(project):
     project.env["ROW_CLUSTER"] = "none"
-    write = '; echo \'{\\"T\\": {/T}, \\"kind\\": \\"x\\", \\"n\\": \'$$\'}\' > workspace/{directory}/value.json'
+    write = """; sed -i 's/}/, \\"n'$$'\\": 1}/' workspace/{directory}/value.json"""
     study = Study(project, WORKFLOW.replace('{directory}/in"', "{directory}/in" + write + '"'))
     for _ in range(2):
         assert study.run("--update", "a", code=1) == ["simulate a"]

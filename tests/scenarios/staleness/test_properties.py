@@ -58,7 +58,7 @@ class Copy:
         return None if None in texts else f"{word}\n" + "".join(texts)
 
     def results(self):
-        """By product: its text, what that should end with, and the products that it is made from."""
+        """By product: its text, what that should end with, and the products it is made from."""
         return {
             self.product(a, n): (
                 self.read(self.product(a, n)),
